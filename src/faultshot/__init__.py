@@ -1,0 +1,1 @@
+"""One-shot fault diagnosis and anomalous sound detection, learned from healthy recordings."""

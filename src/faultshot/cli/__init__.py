@@ -1,0 +1,1 @@
+"""The Hydra entry point and the everyday commands."""

@@ -1,0 +1,1 @@
+"""LightningDataModules: simulated machines, folders of recordings and DCASE."""

@@ -1,0 +1,5 @@
+"""The error that commands show as one line, with no traceback."""
+
+
+class InputError(Exception):
+    """A file, folder or setting that the user has to mend. The message names the cause."""

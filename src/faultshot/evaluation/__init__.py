@@ -1,0 +1,1 @@
+"""Trial protocols and metrics."""

@@ -1,0 +1,1 @@
+"""Transforms that need no gradient training, and augmentations."""

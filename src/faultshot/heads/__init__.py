@@ -1,0 +1,1 @@
+"""What turns features into decisions: distances, novelty, anomaly scorers and thresholds."""

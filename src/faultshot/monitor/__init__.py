@@ -1,0 +1,1 @@
+"""The saved, usable thing: stages and a head that predict, enroll and watch."""

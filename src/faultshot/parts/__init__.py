@@ -1,0 +1,1 @@
+"""What every method is made of: savable parts, and the examples they are fitted on."""

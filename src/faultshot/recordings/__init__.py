@@ -1,0 +1,1 @@
+"""A file becomes a Recording: gap-free segments of samples, a rate and channel names."""

@@ -1,0 +1,34 @@
+"""A recording held in memory."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Samples = NDArray[np.float32]
+"""Gap-free samples, shaped (channels, time)."""
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What a user can say about a file that the file does not say itself."""
+
+    channels: tuple[str, ...] | None = None
+    sensor: str | None = None
+    rate: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    name: str
+    segments: tuple[Samples, ...]
+    sample_rate: float
+    channels: tuple[str, ...]
+    units: tuple[str, ...]
+    """One per channel; empty text where the file names none."""
+    notes: tuple[str, ...] = ()
+    """What the user should hear about: gaps, dropped rows."""
+
+    @property
+    def length(self) -> int:
+        return sum(segment.shape[1] for segment in self.segments)

@@ -1,0 +1,1 @@
+"""One job, from its validated settings to its folder of results."""

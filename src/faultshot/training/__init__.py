@@ -1,0 +1,1 @@
+"""The LightningModules, and the fitting and caching of stages."""

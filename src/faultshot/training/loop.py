@@ -1,0 +1,119 @@
+"""Runs a StepModule under a Lightning Trainer, with progress, logging and resumable checkpoints."""
+
+import logging
+import math
+import time
+import warnings
+from pathlib import Path
+from typing import Any
+
+import torch
+from pytorch_lightning import Callback, Trainer
+from pytorch_lightning.loggers import Logger
+from pytorch_lightning.plugins.environments import LightningEnvironment
+from tqdm import tqdm
+
+from faultshot.errors import InputError
+from faultshot.training.settings import Hardware
+from faultshot.training.step_module import STEPS_PER_ROUND, StepModule
+
+
+def make_trainer(hardware: Hardware, **options: Any) -> Trainer:
+    for name in ("pytorch_lightning", "lightning_fabric"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    return Trainer(
+        accelerator=hardware.accelerator,
+        devices=hardware.devices,
+        # Spawned processes only train, so data is prepared, scored and logged once, by the parent.
+        strategy="ddp_spawn" if hardware.devices > 1 else "auto",
+        # Under Slurm it is submitit that requeues, so Lightning must not act on the job as well.
+        plugins=[LightningEnvironment()],
+        logger=False,
+        enable_checkpointing=False,
+        enable_progress_bar=False,
+        enable_model_summary=False,
+        **options,
+    )
+
+
+def run_loop(
+    module: StepModule, title: str, checkpoint: Path, hardware: Hardware, logger: Logger | None
+) -> None:
+    # A logger cannot follow DDP into its processes; their losses are logged when they are back.
+    live_logger = logger if hardware.devices == 1 else None
+    trainer = make_trainer(
+        hardware,
+        max_epochs=math.ceil(module.total_steps / STEPS_PER_ROUND),
+        default_root_dir=checkpoint.parent,
+        callbacks=[_Progress(title, live_logger), _Checkpoints(checkpoint, hardware.checkpoint_seconds)],
+    )
+    module.compute_dtype = hardware.compute_dtype(trainer.strategy.root_device)
+    checkpoint.parent.mkdir(parents=True, exist_ok=True)
+    if checkpoint.exists():
+        tqdm.write(f"Resuming {title} from its checkpoint")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="pytorch_lightning")
+        trainer.fit(
+            module.train(),
+            train_dataloaders=range(STEPS_PER_ROUND),
+            ckpt_path=checkpoint if checkpoint.exists() else None,
+            weights_only=True,
+        )
+    if hardware.devices > 1:
+        module.on_load_checkpoint(torch.load(checkpoint, map_location="cpu", weights_only=True))
+        log_losses(logger, title, module.losses)
+    if not all(math.isfinite(loss) for loss in module.losses[-1].values()):
+        raise InputError(f"Training of {title} diverged: its loss is not finite. Lower its learning rate.")
+    module.cpu().eval()
+
+
+def log_losses(logger: Logger | None, title: str, losses: list[dict[str, float]]) -> None:
+    if logger is not None:
+        for row in losses:
+            logger.log_metrics({f"{title}/{name}": value for name, value in row.items()})
+
+
+class _Progress(Callback):
+    def __init__(self, title: str, logger: Logger | None) -> None:
+        self.title = title
+        self.logger = logger
+        self.logged = 0
+
+    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+        self.bar = tqdm(
+            desc=f"Training {self.title}",
+            total=module.total_steps,
+            initial=trainer.current_epoch * STEPS_PER_ROUND,
+            unit="batch",
+            mininterval=1,
+            leave=False,
+            disable=not trainer.is_global_zero,
+        )
+
+    def on_train_batch_end(self, *_: Any, **__: Any) -> None:
+        if self.bar.n < self.bar.total:
+            self.bar.update()
+
+    def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
+        self.bar.set_postfix({k: v for k, v in module.losses[-1].items() if k != "step"}, refresh=False)
+        log_losses(self.logger, self.title, module.losses[self.logged :])
+        self.logged = len(module.losses)
+
+    def on_train_end(self, *_: Any) -> None:
+        self.bar.close()
+
+
+class _Checkpoints(Callback):
+    def __init__(self, path: Path, seconds: float) -> None:
+        self.path = path
+        self.seconds = seconds
+        self.saved_at = time.time()
+
+    def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
+        due = time.time() - self.saved_at >= self.seconds or trainer.current_epoch + 1 == trainer.max_epochs
+        if trainer.strategy.broadcast(due):
+            partial = self.path.with_suffix(".partial")
+            trainer.save_checkpoint(partial)
+            if trainer.is_global_zero:
+                partial.replace(self.path)
+            self.saved_at = time.time()
