@@ -17,10 +17,12 @@ from faultshot.errors import InputError
 from faultshot.training.settings import Hardware
 from faultshot.training.step_module import STEPS_PER_ROUND, StepModule
 
+# At import, so that it holds in DDP's processes too.
+for _library in ("pytorch_lightning", "lightning_fabric"):
+    logging.getLogger(_library).setLevel(logging.WARNING)
+
 
 def make_trainer(hardware: Hardware, **options: Any) -> Trainer:
-    for name in ("pytorch_lightning", "lightning_fabric"):
-        logging.getLogger(name).setLevel(logging.WARNING)
     return Trainer(
         accelerator=hardware.accelerator,
         devices=hardware.devices,
@@ -55,7 +57,7 @@ def run_loop(
         warnings.filterwarnings("ignore", module="pytorch_lightning")
         trainer.fit(
             module.train(),
-            train_dataloaders=range(STEPS_PER_ROUND),
+            train_dataloaders=list(range(STEPS_PER_ROUND)),
             ckpt_path=checkpoint if checkpoint.exists() else None,
             weights_only=True,
         )
@@ -113,7 +115,7 @@ class _Checkpoints(Callback):
         due = time.time() - self.saved_at >= self.seconds or trainer.current_epoch + 1 == trainer.max_epochs
         if trainer.strategy.broadcast(due):
             partial = self.path.with_suffix(".partial")
-            trainer.save_checkpoint(partial)
+            trainer.save_checkpoint(partial, weights_only=False)
             if trainer.is_global_zero:
                 partial.replace(self.path)
             self.saved_at = time.time()

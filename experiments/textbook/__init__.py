@@ -1,0 +1,1 @@
+"""Plain implementations: the yardstick for speed, and the reference for tests."""
