@@ -1,4 +1,4 @@
-"""The printer paper's expert features: nine statistics of the signal, its spectrum and its wavelet packets."""
+"""The printer paper's expert features: nine statistics of a signal, its spectrum and its wavelet packets."""
 
 import numpy as np
 import pywt

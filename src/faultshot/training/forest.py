@@ -1,0 +1,57 @@
+"""The printer paper's supervised baseline, which sees labelled windows of every condition."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal
+
+import torch
+from pydantic import Field, PositiveInt
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import ParameterGrid
+from torch import Tensor
+
+from faultshot.training.settings import Budget, Settings
+
+
+class ForestSize(Settings):
+    trees: Annotated[int, Field(ge=30)]
+    """With fewer, some windows would be out of no tree's bag."""
+    windows: PositiveInt | None = None
+    """The most to train on, drawn evenly from the conditions. Overlapping windows are near twins."""
+
+
+class ForestBudgets(Settings):
+    quick: ForestSize
+    standard: ForestSize
+    paper: ForestSize
+
+
+class RandomForest(Settings):
+    """Grows a forest for each point of a grid, and keeps the first with the least out-of-bag error."""
+
+    max_features: Annotated[list[Literal["sqrt", "log2"] | PositiveInt], Field(min_length=1)]
+    min_samples_leaf: Annotated[list[PositiveInt], Field(min_length=1)]
+    budgets: ForestBudgets
+
+    def fit(self, features: Tensor, labels: Tensor, seed: int, budget: Budget) -> Callable[[Tensor], Tensor]:
+        """Returns a function from features to predicted labels."""
+        size: ForestSize = getattr(self.budgets, budget.name)
+        if size.windows is not None:
+            chosen = _thin(labels, size.windows, seed)
+            features, labels = features[chosen], labels[chosen]
+        grid = ParameterGrid({"max_features": self.max_features, "min_samples_leaf": self.min_samples_leaf})
+        forests = (
+            RandomForestClassifier(
+                size.trees, oob_score=True, random_state=seed % 2**32, n_jobs=torch.get_num_threads(), **point
+            ).fit(features.numpy(), labels.numpy())
+            for point in grid
+        )
+        # Threads would add the trees' votes in a varying order, which can tip a tie.
+        best = max(forests, key=lambda forest: forest.oob_score_).set_params(n_jobs=1)
+        return lambda rows: torch.from_numpy(best.predict(rows.numpy()))
+
+
+def _thin(labels: Tensor, most: int, seed: int) -> Tensor:
+    order = torch.randperm(len(labels), generator=torch.Generator().manual_seed(seed))
+    conditions = labels.unique()
+    share = max(1, most // len(conditions))
+    return torch.cat([order[labels[order] == condition][:share] for condition in conditions])
