@@ -16,6 +16,8 @@ class ReadOptions:
     channels: tuple[str, ...] | None = None
     sensor: str | None = None
     rate: float | None = None
+    expected: tuple[str, ...] = ()
+    """A monitor's channels: read by default from a file that has them all."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,89 @@
+"""Names and units of channels: which spellings mean the same, and which channels are read."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from faultshot.errors import InputError
+from faultshot.recordings.recording import ReadOptions
+
+MONO = ("mono",)
+"""Asked for as the channels, it mixes all of a file's channels into one."""
+
+CHANNELS_OPTION = "--channels (in training: data.channels=[..])"
+
+_UNIT = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]")
+_QUANTITIES = {
+    "h": "h|mag|magnetic|magneticfield|magnetometer",
+    "a": "a|acc|accel|acceleration|accelerometer",
+    "w": "w|as|gyr|gyro|gyroscope|angularvelocity",
+}
+# WitMotion writes the micro sign as U+02AF; U+FFFD is what a Latin-1 one decodes to.
+_MICRO = str.maketrans(dict.fromkeys("μʯ\ufffd", "u"))
+
+
+def split_unit(heading: str) -> tuple[str, str]:
+    """'HX(uT)' is the name 'HX' and the unit 'uT'."""
+    heading = "".join(filter(str.isprintable, " ".join(heading.split())))
+    found = _UNIT.fullmatch(heading)
+    if not found or found[2].isdigit():
+        return heading, ""
+    return found[1], re.sub("^[ʯ\ufffd](?=[A-Za-z]$)", "µ", found[2].strip())
+
+
+def channel_key(name: str) -> str:
+    """Equal for names that mean one channel, such as hx, HX(uT) and Magnetic field X(µT)."""
+    plain = re.sub(r"[\W_]", "", re.sub(r"^X\d+_", "", split_unit(name)[0]).casefold())
+    for letter, spellings in _QUANTITIES.items():
+        if found := re.fullmatch(f"(?:{spellings})([xyz])", plain):
+            return letter + found[1]
+    return plain or name
+
+
+def same_unit(first: str, second: str) -> bool:
+    """A file that names no unit agrees with any."""
+    keys = [
+        re.sub(r"[\s^]", "", unicodedata.normalize("NFKC", unit)).casefold().translate(_MICRO)
+        for unit in (first, second.replace("°", "\ufffd") if "\ufffd" in first else second)
+    ]
+    return not first or not second or keys[0] == keys[1]
+
+
+def numbered(count: int) -> tuple[str, ...]:
+    """The names of channels that the file does not name."""
+    return tuple(f"ch{number + 1}" for number in range(count))
+
+
+def are_unnamed(channels: Sequence[str]) -> bool:
+    return all(re.fullmatch(r"ch\d+", channel) for channel in channels)
+
+
+def find_channels(available: Sequence[str], wanted: Sequence[str]) -> list[int] | None:
+    """Where each wanted channel stands, or None if one is missing. An exact name beats a spelling of it."""
+    keys = [channel_key(channel) for channel in available]
+    if not all(channel_key(channel) in keys for channel in wanted):
+        return None
+    return [
+        available.index(channel) if channel in available else keys.index(channel_key(channel))
+        for channel in wanted
+    ]
+
+
+def choose_channels(name: str, available: Sequence[str], options: ReadOptions) -> list[int]:
+    """Those asked for; else those expected; else the magnetometer's, as in the printer paper; else all."""
+    if options.channels:
+        chosen = find_channels(available, options.channels)
+        if chosen is None:
+            missing = [channel for channel in options.channels if not find_channels(available, [channel])]
+            raise InputError(
+                f"{name} has no channel {list_names(missing)}. It has {list_names(available)}: "
+                f"choose among them with {CHANNELS_OPTION}"
+            )
+        return chosen
+    magnetic = [at for at, channel in enumerate(available) if channel_key(channel) in ("hx", "hy", "hz")]
+    return find_channels(available, options.expected) or magnetic or list(range(len(available)))
+
+
+def list_names(names: Sequence[str]) -> str:
+    shown = ["".join(filter(str.isprintable, name[:60])) for name in names[:24]]
+    return ", ".join(shown) + (f" and {len(names) - len(shown)} more" if len(names) > len(shown) else "")

@@ -1,0 +1,91 @@
+"""Brings a recording to the rate, channels and units that a monitor or a training run works in."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from faultshot.errors import InputError
+from faultshot.recordings.channels import (
+    CHANNELS_OPTION,
+    MONO,
+    are_unnamed,
+    find_channels,
+    list_names,
+    same_unit,
+)
+from faultshot.recordings.reader import open_source
+from faultshot.recordings.recording import ReadOptions, Recording
+from faultshot.recordings.resampling import resample_blocks
+from faultshot.recordings.source import Block, Source
+
+Readable = TypeVar("Readable", Recording, Source)
+
+
+def same_rate(first: float, second: float) -> bool:
+    """Loggers' clocks drift, so rates within 1% count as equal."""
+    return abs(first - second) <= 0.01 * max(first, second)
+
+
+def conform(given: Readable, sample_rate: float, channels: Sequence[str], units: Sequence[str]) -> Readable:
+    if isinstance(given, Recording):
+        return conform(Source.of(given), sample_rate, channels, units).read()
+    return resample(match_channels(given, channels, units), sample_rate)
+
+
+def open_matched(
+    path: str | Path, options: ReadOptions, channels: Sequence[str], units: Sequence[str]
+) -> Source:
+    """A file's source with a monitor's channels, still at the file's own rate."""
+    source = open_source(path, replace(options, expected=tuple(channels)))
+    return match_channels(source, channels, units, chosen_by_user=bool(options.channels))
+
+
+def match_channels(
+    source: Source, channels: Sequence[str], units: Sequence[str], *, chosen_by_user: bool = False
+) -> Source:
+    """By name. Failing that, by position, if one side has no names or the user picked the source's."""
+    channels, units = tuple(channels), tuple(units)
+    if channels == MONO:
+        return replace(source, channels=channels, units=units, blocks=lambda: _mix(source))
+    chosen = find_channels(source.channels, channels)
+    positional = chosen_by_user or are_unnamed(channels) or are_unnamed(source.channels)
+    if chosen is None and positional and len(channels) == len(source.channels):
+        chosen = list(range(len(channels)))
+    if chosen is None:
+        raise InputError(
+            f"{source.name} gives the channels {list_names(source.channels)}, not {list_names(channels)}: "
+            f"name the {len(channels)} to use, in order, with {CHANNELS_OPTION}"
+        )
+    for at, unit in zip(chosen, units, strict=True):
+        if not same_unit(source.units[at], unit):
+            raise InputError(
+                f"{source.name}: {source.channels[at]} is in {source.units[at]}, not in {unit}. "
+                f"Export it in {unit}, or pick other channels with {CHANNELS_OPTION}"
+            )
+
+    def blocks() -> Iterator[Block]:
+        return (replace(block, samples=block.samples[chosen]) for block in source.blocks())
+
+    unchanged = chosen == list(range(len(source.channels)))
+    return replace(source, channels=channels, units=units, blocks=source.blocks if unchanged else blocks)
+
+
+def resample(source: Source, sample_rate: float) -> Source:
+    """Only downwards: a slower recording lacks frequencies that the monitor listens to."""
+    if same_rate(source.sample_rate, sample_rate):
+        return replace(source, sample_rate=sample_rate)
+    if source.sample_rate < sample_rate:
+        raise InputError(
+            f"{source.name} is sampled at {source.sample_rate:g} Hz, below the {sample_rate:g} Hz needed: "
+            f"record at {sample_rate:g} Hz or more, or train with data.sample_rate={source.sample_rate:g}"
+        )
+    source.notes.append(f"resampled from {source.sample_rate:g} Hz to {sample_rate:g} Hz")
+    return replace(source, sample_rate=sample_rate, blocks=lambda: resample_blocks(source, sample_rate))
+
+
+def _mix(source: Source) -> Iterator[Block]:
+    for block in source.blocks():
+        yield (
+            replace(block, samples=block.samples.mean(0, keepdims=True)) if len(block.samples) > 1 else block
+        )

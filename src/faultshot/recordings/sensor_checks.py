@@ -1,0 +1,99 @@
+"""Tells a failed sensor from a failed machine. Run the checks before resampling, which blurs the signs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from faultshot.errors import InputError
+from faultshot.recordings.channels import CHANNELS_OPTION
+from faultshot.recordings.recording import Recording, Samples
+
+Kind = Literal["non-finite", "dead", "held", "stuck", "clipped"]
+
+_MIN_SAMPLES = 16
+_HELD_RUN = 4
+_STUCK_SHARE, _STUCK_RUN = 0.25, 32
+_CLIPPED_SHARE, _CLIPPED_COUNT, _CLIPPED_PILE = 0.02, 8, 3.5
+
+
+@dataclass(frozen=True)
+class Problem:
+    kind: Kind
+    channel: str
+    cause: str
+
+    def __str__(self) -> str:
+        return f"channel {self.channel} {self.cause}"
+
+
+def check_recording(recording: Recording) -> None:
+    """Refuse a recording whose sensor failed."""
+    segments = recording.segments
+    samples = segments[0] if len(segments) == 1 else np.concatenate(segments, axis=1)
+    if problem := find_problem(samples, recording.channels, recording.sample_rate):
+        other = f", or leave it out with {CHANNELS_OPTION}" if len(recording.channels) > 1 else ""
+        raise InputError(f"{recording.name}: {problem}{other}")
+
+
+def find_problem(samples: Samples, channels: Sequence[str], sample_rate: float) -> Problem | None:
+    """The first problem in a stretch shaped (channels, time): a window, a block or a whole recording."""
+    for channel, values in zip(channels, samples, strict=True):
+        if found := _check(values, sample_rate):
+            return Problem(found[0], channel, found[1])
+    return None
+
+
+def _check(values: NDArray[np.float32], sample_rate: float) -> tuple[Kind, str] | None:
+    low, high = float(values.min()), float(values.max())
+    if not np.isfinite(high - low):
+        return "non-finite", "has non-finite values (NaN or infinity): check the logger"
+    if len(values) < _MIN_SAMPLES:
+        return None
+    if low == high:
+        return "dead", f"is constant at {low:g}, as from a dead sensor: check its connection"
+    return _repeats(values, sample_rate) or _clipping(values, low, high)
+
+
+def _repeats(values: NDArray[np.float32], sample_rate: float) -> tuple[Kind, str] | None:
+    changed = values[1:] != values[:-1]
+    stuck_run = max(_STUCK_RUN, _STUCK_SHARE * len(values))
+    if len(values) - np.count_nonzero(changed) < min(stuck_run, len(values) / 2):
+        return None
+    changes = np.flatnonzero(changed)
+    runs = np.diff(changes, prepend=-1, append=len(values) - 1)
+    jumps = np.abs(values[changes + 1].astype(float) - values[changes])
+    # A slow signal on a coarse scale repeats its values too, but it moves one step at a time.
+    creeps = np.mean(jumps < 1.5 * jumps.min()) >= 0.8
+    if not creeps and len(changes) >= 3 and np.quantile(runs[1:-1], 0.2) >= _HELD_RUN:
+        period = float(np.median(runs[1:-1]))
+        often = f", {sample_rate / period:.2g} times a second" if np.isfinite(sample_rate) else ""
+        return "held", (
+            f"is held: it updates only every {period:g} samples{often}, as over Bluetooth. "
+            "Log by cable or raise the sensor's output rate"
+        )
+    lively = len(changes) > max(_MIN_SAMPLES, 0.3 * (len(values) - runs.max()))
+    if runs.max() >= stuck_run and (lively or not creeps):
+        value = values[runs[: runs.argmax()].sum()]
+        return "stuck", f"is stuck at {value:g} for {runs.max()} samples: check the sensor's connection"
+    return None
+
+
+def _clipping(values: NDArray[np.float32], low: float, high: float) -> tuple[Kind, str] | None:
+    """Samples pile up on a rail, far more than on the level next to it."""
+    piled = 0
+    for rail in (low, high):
+        count = int(np.count_nonzero(values == rail))
+        if count >= max(_CLIPPED_COUNT, _CLIPPED_SHARE / 4 * len(values)):
+            depth = np.abs(values[values != rail].astype(float) - rail) / (high - low)
+            beside = np.count_nonzero(depth <= depth.min() + 0.02)
+            if depth.min() <= 1 / 8 and count >= _CLIPPED_PILE * beside:
+                piled += count
+    if piled < _CLIPPED_SHARE * len(values):
+        return None
+    return "clipped", (
+        f"is clipped: {piled / len(values):.0%} of its samples lie on the rail. "
+        "Lower the gain or widen the sensor's range"
+    )

@@ -1,0 +1,53 @@
+"""A recording that is read a block at a time, so that its length costs no memory."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from faultshot.recordings.recording import Recording, Samples
+
+VALUES_PER_BLOCK = 2**19
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    samples: Samples
+    start: float
+    """Seconds since the source's first sample, gaps included."""
+    after_gap: bool = False
+    """True where these samples do not continue the block before. False for the first block."""
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    name: str
+    sample_rate: float
+    channels: tuple[str, ...]
+    units: tuple[str, ...]
+    blocks: Callable[[], Iterator[Block]]
+    """Call it once: a pipe cannot be read twice."""
+    notes: list[str] = field(default_factory=list)
+    """Grows while the blocks are read."""
+
+    @classmethod
+    def of(cls, recording: Recording) -> "Source":
+        def blocks() -> Iterator[Block]:
+            done = 0
+            for segment in recording.segments:
+                yield Block(segment, done / recording.sample_rate, after_gap=done > 0)
+                done += segment.shape[1]
+
+        notes = list(recording.notes)
+        return cls(recording.name, recording.sample_rate, recording.channels, recording.units, blocks, notes)
+
+    def read(self) -> Recording:
+        runs: list[list[Samples]] = []
+        for block in self.blocks():
+            if block.after_gap or not runs:
+                runs.append([])
+            runs[-1].append(block.samples)
+        segments = tuple(
+            np.ascontiguousarray(run[0] if len(run) == 1 else np.concatenate(run, axis=1)) for run in runs
+        )
+        return Recording(self.name, segments, self.sample_rate, self.channels, self.units, tuple(self.notes))
