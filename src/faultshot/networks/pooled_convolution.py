@@ -1,0 +1,80 @@
+"""What the layers of the DCAE and the CDBN share: one bank of filters, used in both directions."""
+
+from typing import Annotated
+
+import torch
+from pydantic import AfterValidator, PositiveInt
+from torch import Tensor, nn
+from torch.nn import functional
+
+from faultshot.parts.stage import Stage
+
+
+def _odd(kernel: int) -> int:
+    if kernel % 2 == 0:
+        raise ValueError("a kernel's length must be odd")
+    return kernel
+
+
+Kernel = Annotated[PositiveInt, AfterValidator(_odd)]
+
+
+class PooledConvolution(Stage):
+    """Maps (batch, channels, time) to (batch, filters, time / pool).
+
+    Inside, maps are (batch, time, channels), the layout in which the CPU's convolutions are fastest.
+    """
+
+    def __init__(
+        self, channels: PositiveInt, filters: PositiveInt, kernel: Kernel, pool: PositiveInt
+    ) -> None:
+        super().__init__()
+        self.pool = pool
+        self.padding = (0, kernel // 2)
+        self.weight = nn.Parameter(torch.randn(filters, kernel, channels) / (kernel * channels) ** 0.5)
+        self.hidden_bias = nn.Parameter(torch.zeros(filters))
+        self.visible_bias = nn.Parameter(torch.zeros(channels))
+
+    def pooled(self, activations: Tensor) -> Tensor:
+        """One value for each block of `pool` activations."""
+        raise NotImplementedError
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return self.pooled(self.analyse(self.visible(rows))).mT
+
+    def visible(self, rows: Tensor) -> Tensor:
+        """Rows as a map, filled up with zeros to a whole number of blocks."""
+        missing = -rows.shape[2] % self.pool
+        return functional.pad(rows.mT, (0, 0, 0, missing)) if missing else rows.mT
+
+    def analyse(self, visible: Tensor) -> Tensor:
+        return as_map(
+            functional.conv2d(as_image(visible), as_image(self.weight), self.hidden_bias, 1, self.padding)
+        )
+
+    def synthesise(self, hidden: Tensor) -> Tensor:
+        """The transpose of `analyse`."""
+        return as_map(
+            functional.conv_transpose2d(
+                as_image(hidden), as_image(self.weight), self.visible_bias, 1, self.padding
+            )
+        )
+
+    def blocks(self, activations: Tensor) -> Tensor:
+        return activations.unflatten(1, (-1, self.pool))
+
+
+class TimeAverage(Stage, kind="time_average"):
+    """One feature per map, whatever the window's length."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps.mean(2)
+
+
+def as_image(maps: Tensor) -> Tensor:
+    """A channels-last view of height 1, for torch's 2-D operators."""
+    return maps.unsqueeze(1).permute(0, 3, 1, 2)
+
+
+def as_map(image: Tensor) -> Tensor:
+    return image.permute(0, 2, 3, 1).squeeze(1)

@@ -1,0 +1,25 @@
+"""The two halves of a variational autoencoder on vectors."""
+
+from pydantic import PositiveInt
+from torch import Tensor, nn
+
+from faultshot.parts.stage import Stage
+
+
+class VariationalEncoder(Stage, kind="variational_encoder"):
+    """A vector's features are the mean of its code."""
+
+    def __init__(self, inputs: PositiveInt, hidden: PositiveInt, features: PositiveInt) -> None:
+        super().__init__()
+        self.layers = perceptron(inputs, hidden, 2 * features)
+
+    def posterior(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
+        """The mean and the log variance of each code."""
+        return self.layers(vectors).chunk(2, dim=1)
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return self.posterior(vectors)[0]
+
+
+def perceptron(inputs: int, hidden: int, outputs: int) -> nn.Module:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))
