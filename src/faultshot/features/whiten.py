@@ -1,0 +1,54 @@
+"""A metric learned from healthy features: a direction counts for less the more it varies in health."""
+
+from typing import Annotated
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from faultshot.parts.examples import Examples
+from faultshot.parts.stage import Stage
+
+_ROWS_FITTED = 8192
+
+
+class Whiten(Stage, kind="whiten"):
+    """Euclidean distance between its outputs is a shrunk Mahalanobis distance.
+
+    Features are standardised, and their correlations are shrunk towards none by `shrinkage`. By default
+    that follows from how many features there are for each window that shares no sample with another.
+    """
+
+    centre: Tensor
+    transform: Tensor
+
+    def __init__(self, shrinkage: Annotated[float, Field(gt=0, le=1)] | None = None) -> None:
+        super().__init__()
+        self.shrinkage = shrinkage
+
+    def fit(self, healthy: Examples) -> None:
+        chosen = torch.linspace(0, len(healthy) - 1, min(len(healthy), _ROWS_FITTED)).long()
+        features = healthy.rows[chosen].flatten(1).double()
+        centre = features.mean(0)
+        deviation = features.std(0, correction=0)
+        # What varies by no more than float32 rounding is a constant, and must not be magnified.
+        varies = deviation > 1e-6 * centre.abs()
+        scale = deviation.where(varies, centre.abs().clamp(min=1))
+        standard = (features - centre) / scale
+        variances, directions = torch.linalg.eigh(standard.T @ standard / len(standard))
+        # Correlated features are fewer than they seem: this counts the directions that matter.
+        dimensions = float(variances.sum().square() / variances.square().sum().clamp(min=1e-12))
+        shrinkage = self.shrinkage or max(dimensions / (dimensions + _separate_windows(healthy)), 0.01)
+        shrunk = (1 - shrinkage) * variances.clamp(min=0) + shrinkage
+        transform = (directions * shrunk.rsqrt()) @ directions.T / scale[:, None]
+        self.remember(centre=centre, transform=transform / len(centre) ** 0.5)
+
+    def forward(self, features: Tensor) -> Tensor:
+        # In float64, so that the result does not depend on how a batch is split for the product.
+        return ((features.flatten(1).double() - self.centre) @ self.transform).float()
+
+
+def _separate_windows(healthy: Examples) -> float:
+    """How many windows the samples would fill if none were shared."""
+    order = (healthy.recording * (int(healthy.start.max()) + healthy.window) + healthy.start).sort().values
+    return 1 + float(order.diff().clamp(max=healthy.window).sum()) / healthy.window
