@@ -1,0 +1,61 @@
+"""Turns a stretch of windows into a verdict."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import torch
+
+from faultshot.heads.novelty import Finding, Novelty, typical
+from faultshot.monitor.labels import ANOMALY, UNKNOWN
+from faultshot.monitor.layout import Layout
+from faultshot.monitor.lesson import Lesson
+from faultshot.monitor.method import Method, Window
+from faultshot.monitor.profile import Profile
+from faultshot.monitor.verdict import Verdict
+
+_ENROLLED_STATE_MARGIN = 1.25
+
+
+class Judge:
+    """`lessons` begins with the healthy training data."""
+
+    def __init__(self, layout: Layout, method: Method, lessons: Sequence[Lesson]) -> None:
+        self.lessons = lessons
+        self.healthy_label = lessons[0].label
+        self.seconds = layout.window / layout.sample_rate
+        self.has_detector = method.detector is not None
+        self.running = Profile.covering([one.profile for one in lessons if one.label == self.healthy_label])
+        self.novelty = Novelty(
+            method.distance, self.healthy_label, [(one.label, one.cluster) for one in lessons]
+        )
+
+    @torch.no_grad()
+    def __call__(self, name: str, stretch: Sequence[Window], whole_clip: bool = False) -> Verdict:
+        """A detector's threshold is set on whole clips, whose score is the plain mean of their windows'."""
+        start, end = stretch[0].start, stretch[-1].start + self.seconds
+        troubles = [window.trouble for window in stretch if window.trouble]
+        troubled = 4 * len(troubles) > len(stretch)
+        used = stretch if troubled else [window for window in stretch if not window.trouble]
+
+        finding = self.novelty.find(torch.stack([window.vector for window in used]))
+        score = finding.departure
+        if self.has_detector:
+            scores = torch.tensor([window.score for window in used])
+            score = self._detected(float(scores.mean() if whole_clip else typical(scores)), finding)
+        score = max(score, finding.pull)
+
+        if troubled:
+            label = Counter(trouble.label for trouble in troubles).most_common(1)[0][0]
+            cause = next(trouble.cause for trouble in troubles if trouble.label == label)
+            return Verdict(name, label, score, "unjudged", None, start, end, (cause,))
+        alarm = score > 1
+        label = (
+            (finding.fault or (ANOMALY if self.has_detector else UNKNOWN)) if alarm else self.healthy_label
+        )
+        runner_up = next((other for other in finding.ranking if other != label), None)
+        return Verdict(name, label, score, "alarm" if alarm else "healthy", runner_up, start, end)
+
+    def _detected(self, score: float, finding: Finding) -> float:
+        """The detector never heard an enrolled healthy state, so near one its threshold moves to suit."""
+        raised = max(1.0, _ENROLLED_STATE_MARGIN * self.lessons[finding.state].usual_score)
+        return min(score, max(score / raised, finding.departure))
