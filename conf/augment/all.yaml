@@ -1,0 +1,4 @@
+defaults:
+  - noise
+  - mask
+  - warp

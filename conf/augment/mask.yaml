@@ -1,0 +1,3 @@
+defaults:
+  - band_mask
+  - time_mask

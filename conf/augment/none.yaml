@@ -1,0 +1,2 @@
+# No made-up anomalies: the classes are the machines alone.
+{}

@@ -1,0 +1,31 @@
+# The sound report's system: log-mel, a MobileFaceNet trained on made-up anomalies, an autoencoder per machine.
+defaults:
+  - /scorer/autoencoder@scorer
+  - _self_
+
+name: mobilefacenet_ae
+task: detection
+published: true
+pooled: true
+extractor_from: null # a saved monitor whose MobileFaceNet is reused instead of training one
+stages:
+  log_mel:
+    _target_: faultshot.training.log_mel.LogMelLearner
+    bands: 128
+    fft: 1024
+    hop: 512
+  encoder:
+    _target_: faultshot.training.sound_classifier.MobileFaceNetLearner
+    augment: ${augment}
+    loss: arcface # or softmax
+    margin: 0.5
+    scale: 30
+    normal_share: 0.5 # of a batch; the rest is shared out between the augmentations
+    batch_size: 16
+    learning_rate: 0.001
+    scoring_precision: float32 # bfloat16 is faster where it is native
+    extractor_from: ${model.extractor_from}
+    budgets:
+      quick: {steps: 10}
+      standard: {steps: 500}
+      paper: {epochs: 100}

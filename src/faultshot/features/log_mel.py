@@ -1,0 +1,35 @@
+"""Log-mel spectrograms."""
+
+import torch
+from pydantic import PositiveInt
+from torch import Tensor, nn
+
+from faultshot.parts.stage import Stage
+
+POWER_FLOOR = 1e-10
+
+
+def to_decibels(power: Tensor) -> Tensor:
+    return power.clamp_min(POWER_FLOOR).log10_().mul_(10)
+
+
+class LogMel(Stage, kind="log_mel"):
+    """Maps mono windows to (batch, bands, frames) in dB, as librosa does with its defaults and no `top_db`.
+
+    The filter bank is given through `remember(bank=...)` and saved, so scoring needs no librosa.
+    """
+
+    bank: Tensor
+    taper: Tensor
+
+    def __init__(self, fft: PositiveInt, hop: PositiveInt) -> None:
+        super().__init__()
+        self.fft = fft
+        self.hop = hop
+        self.register_buffer("taper", torch.hann_window(fft), persistent=False)
+
+    def forward(self, windows: Tensor) -> Tensor:
+        padded = nn.functional.pad(windows[:, 0], (self.fft // 2, self.fft // 2))
+        spectrum = torch.fft.rfft(padded.unfold(1, self.fft, self.hop) * self.taper)
+        power = spectrum.real.square().addcmul_(spectrum.imag, spectrum.imag)
+        return to_decibels(self.bank @ power.mT)
