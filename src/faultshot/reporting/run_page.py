@@ -1,0 +1,67 @@
+"""The `report.html` of one run."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from faultshot.evaluation.outcome import Outcome, RunFacts
+from faultshot.reporting.document import SIMULATED_NOTICE, Page, Picture, Section, Table, count
+from faultshot.reporting.published import ACCURACY_MEANING
+from faultshot.reporting.run_tables import headline, missing_metrics, result_tables
+from faultshot.reporting.settings import flatten, method_name, setting_text
+
+
+def write_run_page(
+    folder: Path, facts: RunFacts, outcome: Outcome, config: dict[str, Any], pictures: bool
+) -> dict[str, Path]:
+    """Write the page, and return the pictures saved under `folder/pictures`, by name."""
+    drawn = _draw(folder / "pictures", facts, outcome) if pictures else {}
+    tables = result_tables(outcome)
+    settings = [[key, setting_text(value)] for key, value in flatten(config).items()]
+    tables["config"] = Table("config.yaml", ["Setting", "Value"], settings, labels=2, folded=True)
+
+    def section(title: str, text: str, *names: str) -> Section:
+        shown = [drawn[name] for name in names if name in drawn]
+        return Section(title, text, shown, [tables[name] for name in names if name in tables])
+
+    exhibits = [name for name in drawn if name.startswith("exhibit")]
+    Page(
+        "run",
+        f"{facts['task'].capitalize()} with {method_name(facts)}",
+        _facts(facts, outcome.metrics, config),
+        [
+            section("Diagnosis from one shot", ACCURACY_MEANING, "per_condition", "confusion"),
+            section("Detection", "", "per_machine", "per_domain", "roc", "scores"),
+            section("Signals and features", "", "signals", "tsne"),
+            section("Would a new fault be noticed?", "Each fault is left out in turn.", "detectability"),
+            section("Verdicts", "", "verdicts"),
+            section("Training", "", "losses", *exhibits),
+            section("Settings", "", "config"),
+        ],
+        headline(outcome.metrics),
+        [SIMULATED_NOTICE] * facts["simulated"] + missing_metrics(outcome.metrics),
+    ).write(folder / "report.html")
+    return {name: picture.path for name, picture in drawn.items()}
+
+
+def _draw(folder: Path, facts: RunFacts, outcome: Outcome) -> dict[str, Picture]:
+    # Imported here: a sweep's jobs draw nothing, and matplotlib would double their fixed cost.
+    from faultshot.reporting.canvas import Album
+    from faultshot.reporting.run_pictures import draw_run
+
+    album = Album(folder, f"{method_name(facts)}. Data: {facts['data']}")
+    draw_run(album, outcome, facts["seed"])
+    return album.pictures
+
+
+def _facts(facts: RunFacts, metrics: Mapping[str, Any], config: dict[str, Any]) -> dict[str, str]:
+    listed = {"Method": method_name(facts), "Data": facts["data"]}
+    if "conditions" in metrics:
+        listed["Scenario"] = f"{metrics['scenario']}: {', '.join(metrics['conditions'])}"
+        windows, seconds = count(metrics["health_windows"], "window"), metrics["health_seconds"]
+        listed["Healthy training data"] = f"{windows}, covering {seconds:,.1f} s of recording"
+    listed["Training"] = (
+        f"{facts['train_steps']:,} batches in {facts['train_seconds']:.1f} s; "
+        f"budget {config['budget']['name']}, seed {facts['seed']}"
+    )
+    return listed

@@ -1,0 +1,184 @@
+"""One run's headline figures and tables, shared by its page, the terminal and W&B."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from faultshot.evaluation.outcome import Outcome, Prediction
+from faultshot.reporting.document import Cell, Figure, Table, count, percent
+from faultshot.reporting.published import OFFICIAL_SCORE_MEANING
+
+Metrics = Mapping[str, Any]
+"""DiagnosisMetrics or DetectionMetrics. A table is made when the keys that it shows are there."""
+
+DOMAIN_COLUMNS = {
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "false_alarm_rate": "False alarms",
+}
+OPEN_VERDICTS = 30
+
+
+def headline(metrics: Metrics) -> list[Figure]:
+    if "accuracy" in metrics:
+        detail = "One trial, so no interval"
+        if "accuracy_interval" in metrics:
+            low, high = (percent(bound, 2) for bound in metrics["accuracy_interval"])
+            detail = f"95% interval {low} to {high}, over {metrics['trials']} trials of one training seed"
+        return [Figure("Accuracy", f"{percent(metrics['accuracy'], 2)}%", detail)]
+    if "official_score" not in metrics:
+        return []
+    target = percent(metrics["false_alarm_target"])
+    return [
+        *(
+            Figure("Official score", f"{percent(score, 2)}%", f"On the {part} machines; one training seed")
+            for part, score in metrics["official_scores"].items()
+        ),
+        Figure(
+            "False alarms",
+            f"{percent(metrics['false_alarm_rate'])}%",
+            f"Of normal test clips; the threshold was set for {target}%",
+        ),
+        Figure("Recall", f"{percent(metrics['recall'])}%", "Of anomalous test clips, at that threshold"),
+    ]
+
+
+def missing_metrics(metrics: Metrics) -> list[str]:
+    """Why there is no score, for the run or for some of its machines."""
+    if "conditions" in metrics:
+        return [] if "accuracy" in metrics else ["No accuracy: the data has no faults to tell apart."]
+    by_machine = [f"No metrics for {name}: {why}" for name, why in metrics.get("unscored", {}).items()]
+    if "official_score" in metrics:
+        return by_machine
+    return ["No metrics: they need labelled test clips, both normal and anomalous.", *by_machine]
+
+
+def score_tables(metrics: Metrics) -> dict[str, Table]:
+    if "per_condition" in metrics:
+        return {"per_condition": _per_condition(metrics)}
+    if metrics.get("machines"):
+        return {"per_machine": _per_machine(metrics["machines"])}
+    return {}
+
+
+def result_tables(outcome: Outcome) -> dict[str, Table]:
+    metrics: Metrics = outcome.metrics
+    tables = score_tables(metrics)
+    if "confusion" in metrics:
+        tables["confusion"] = _confusion(metrics)
+    if metrics.get("detectability"):
+        tables["detectability"] = _detectability(metrics)
+    if any("auc_target" in scores for scores in metrics.get("machines", {}).values()):
+        tables["per_domain"] = _per_domain(metrics["machines"])
+    if outcome.predictions:
+        tables["verdicts"] = _verdicts(outcome.predictions)
+    return tables
+
+
+def _per_condition(metrics: Metrics) -> Table:
+    return Table(
+        "Scores by condition, in %",
+        ["Condition", "Precision", "Recall", "F-score"],
+        [
+            [name, *(percent(scores[key], 2) for key in ("precision", "recall", "f_score"))]
+            for name, scores in metrics["per_condition"].items()
+        ],
+        "Means over the trials, as in Table III of the printer paper.",
+    )
+
+
+def _confusion(metrics: Metrics) -> Table:
+    def cell(windows: float, right: bool) -> Cell:
+        text = f"{windows:.1f}".removesuffix(".0")
+        return Cell(text, tone="best" if right else "faint" if text == "0" else "bad")
+
+    names = metrics["conditions"]
+    return Table(
+        "Confusion, in test windows",
+        ["True \\ named as", *names],
+        [
+            [true, *(cell(windows, true == named) for named, windows in zip(names, row, strict=True))]
+            for true, row in zip(names, metrics["confusion"], strict=True)
+        ],
+        "Means over the trials, as in Table IV of the printer paper.",
+    )
+
+
+def _detectability(metrics: Metrics) -> Table:
+    def cell(ratios: Mapping[str, float] | None) -> Cell:
+        if ratios is None:
+            return Cell("–", tone="faint")
+        tone = "bad" if ratios["nearest"] <= 1 else ""
+        return Cell(f"{ratios['nearest']:.2f}", f"({ratios['average']:.2f})", tone)  # type: ignore[arg-type]
+
+    rows: list[list[Cell | str]] = []
+    for fault, by_known in metrics["detectability"].items():
+        mistaken = [name for name, ratios in by_known.items() if ratios["nearest"] <= 1]
+        closest = min(mistaken, key=lambda name: by_known[name]["nearest"], default=None)
+        decision = Cell("seen as new") if closest is None else Cell(f"passes as {closest}", tone="bad")
+        rows.append([fault, decision, *(cell(by_known.get(name)) for name in metrics["conditions"])])
+    return Table(
+        "Detectability: nearest ratio (average ratio)",
+        ["Left-out fault", "Decision", *metrics["conditions"]],
+        rows,
+        "The nearest (and average) distance from the fault's windows to the centre of a known condition, over "
+        "the distance of that condition's own farthest window. The paper's rule: at a nearest ratio of 1 or "
+        "less, the fault passes as that condition. As in Eq. 4 and Table V of the printer paper.",
+        labels=2,
+    )
+
+
+def _per_machine(machines: Mapping[str, Mapping[str, float]]) -> Table:
+    two_domains = any("auc_target" in scores for scores in machines.values())
+    columns = {"auc_source": "AUC source", "auc_target": "AUC target"} if two_domains else {"auc": "AUC"}
+    columns |= {
+        "pauc": "pAUC",
+        "official_score": "Official score",
+        "false_alarm_rate": "False alarms",
+        "recall": "Recall",
+    }
+    return Table(
+        "Scores by machine, in %",
+        ["Machine", *columns.values()],
+        [[name, *(percent(scores.get(key), 2) for key in columns)] for name, scores in machines.items()],
+        f"{OFFICIAL_SCORE_MEANING} False alarms and recall are what the threshold gave on the test clips.",
+    )
+
+
+def _per_domain(machines: Mapping[str, Mapping[str, float]]) -> Table:
+    return Table(
+        "Decisions within each domain, in %",
+        ["Machine", "Domain", *DOMAIN_COLUMNS.values()],
+        [
+            [name, domain, *(percent(scores.get(f"{key}_{domain}"), 2) for key in DOMAIN_COLUMNS)]
+            for name, scores in machines.items()
+            for domain in ("source", "target")
+            if f"auc_{domain}" in scores
+        ],
+        "The source domain gave nearly all training clips; the target domain is a changed setting with few.",
+        labels=2,
+    )
+
+
+def _verdicts(predictions: Sequence[Prediction]) -> Table:
+    labelled = [row for row in predictions if row.truth]
+    right = sum(row.label == row.truth for row in labelled)
+    tally = (
+        f"{right} of {len(labelled)} right" if labelled else f"{count(len(predictions), 'file')}, unlabelled"
+    )
+    return Table(
+        f"Verdict on each test file: {tally}",
+        ["File", "Truth", "Verdict", "Score"],
+        [
+            [
+                row.file,
+                row.truth or "–",
+                Cell(row.label, tone="bad" if row.truth and row.truth != row.label else ""),
+                f"{row.score:.3f}",
+            ]
+            for row in predictions
+        ],
+        "The rows of predictions.csv.",
+        labels=3,
+        folded=len(predictions) > OPEN_VERDICTS,
+    )

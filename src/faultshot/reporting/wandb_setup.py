@@ -1,0 +1,60 @@
+"""What W&B runs and the W&B Report agree on: the environment, the login, and the names of keys."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from faultshot.errors import InputError
+from faultshot.reporting.settings import augmentation_names, flatten, method_name
+
+# W&B reads this as it is imported, and would otherwise report errors to its makers, even offline.
+os.environ["WANDB_ERROR_REPORTING"] = "false"
+
+import wandb
+
+
+def require_login() -> None:
+    """W&B would ask for a key, and a sweep would hang on its prompt."""
+    wandb.setup(wandb.Settings(mode="online", silent=True))
+    if not wandb.login(prompt=False, verify=False):
+        raise InputError("W&B has no API key: run `wandb login` or set WANDB_API_KEY, or stay offline.")
+
+
+def run_id(folder: Path) -> str | None:
+    """Of the W&B run in a job's folder."""
+    return next((path.stem.removeprefix("run-") for path in folder.glob("wandb/*/run-*.wandb")), None)
+
+
+def config_key(setting: str) -> str:
+    """W&B takes a dot in a key for nesting."""
+    return setting.replace(".", "/")
+
+
+def config_values(config: Mapping[str, Any]) -> dict[str, Any]:
+    flat = {config_key(key): value for key, value in flatten(config).items()}
+    return flat | {"augment": augmentation_names(config)}
+
+
+def fact_values(facts: Mapping[str, Any]) -> dict[str, Any]:
+    return {"method": method_name(facts)} | {
+        key: facts[key] for key in ("task", "variant", "data", "simulated")
+    }
+
+
+def machine_key(machine: str, metric: str) -> str:
+    return config_key(f"machines.{machine}.{metric}")
+
+
+def metric_values(results: Mapping[str, Any], config: Mapping[str, Any]) -> dict[str, float]:
+    """The numbers of `metrics.json`, less those that only make sense as tables."""
+    kept = {key: value for key, value in results.items() if key not in ("detectability", "seed")}
+    values = {config_key(key): value for key, value in flatten(kept).items()}
+    if "accuracy_interval" in results:
+        values["accuracy_low"], values["accuracy_high"] = results["accuracy_interval"]
+    if "health_seconds" in results:
+        # A line plot takes its x axis from logged values, not from the config.
+        values["health_fraction"] = config["data"]["health_fraction"]
+    return {
+        key: value for key, value in values.items() if isinstance(value, int | float) and key != "simulated"
+    }
