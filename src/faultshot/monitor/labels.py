@@ -30,3 +30,8 @@ def means_healthy(label: str, healthy_label: str) -> bool:
     """Where a monitor has its own word for healthy, `H` and `normal` are free to name faults."""
     own = healthy_label.casefold()
     return label.casefold() in (HEALTHY_NAMES if own in HEALTHY_NAMES else (own, "healthy"))
+
+
+def printable(text: str) -> str:
+    """With control characters escaped, so that a file's name cannot drive the terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

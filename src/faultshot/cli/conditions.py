@@ -1,0 +1,54 @@
+"""`faultshot conditions`: list what a saved monitor knows, or make it forget a condition."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+from pathlib import Path
+
+from faultshot.cli.main import OK
+from faultshot.monitor.labels import printable
+from faultshot.monitor.monitor import Monitor
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", type=Path, help="a run's model folder")
+    parser.add_argument(
+        "--remove",
+        metavar="LABEL",
+        help="forget a fault, or with healthy, the states enrolled after training",
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run(args: Namespace) -> int:
+    if args.remove is None:
+        monitor = Monitor.load(args.model)
+    else:
+        with Monitor.editing(args.model) as monitor:
+            monitor.remove(args.remove)
+    layout = monitor.layout
+    rows = [
+        {
+            "label": lesson.label,
+            "windows": lesson.windows,
+            "recording": lesson.recording and lesson.recording.name,
+        }
+        for lesson in monitor.lessons
+    ]
+    if args.json:
+        print(json.dumps({"about": monitor.about, "layout": asdict(layout), "conditions": rows}, indent=2))
+        return OK
+    channels = ", ".join(
+        f"{name} {unit}".strip() for name, unit in zip(layout.channels, layout.units, strict=True)
+    )
+    facts = {
+        **monitor.about,
+        "reads": f"{channels} at {layout.sample_rate:g} Hz, in windows of {layout.window}",
+    }
+    for name, value in facts.items():
+        print(printable(f"{name}: {value}"))
+    line = f"{{:<{max(len('condition'), *map(len, monitor.conditions))}}}  {{:>7}}  {{}}".format
+    print("\n" + line("condition", "windows", "learned from"))
+    for row in rows:
+        print(printable(line(row["label"], row["windows"], row["recording"] or "the training data")))
+    return OK

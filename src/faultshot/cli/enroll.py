@@ -1,0 +1,28 @@
+"""`faultshot enroll`: teach a saved monitor a condition from its recordings."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from faultshot.cli.main import OK
+from faultshot.cli.options import add_read_options, read_options
+from faultshot.cli.paths import find_recordings
+from faultshot.monitor.labels import printable
+from faultshot.monitor.monitor import Monitor
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", type=Path, help="a run's model folder, changed in place")
+    parser.add_argument("label", metavar="LABEL", help="the fault's name, or healthy for a new healthy state")
+    parser.add_argument("files", metavar="FILE", type=Path, nargs="+", help="recordings, or folders of them")
+    add_read_options(parser)
+
+
+def run(args: Namespace) -> int:
+    paths = [path for given in args.files for path in find_recordings(given)]
+    with Monitor.editing(args.model) as monitor:
+        notes = monitor.enroll(args.label, paths, read_options(args))
+    for note in notes:
+        print(f"faultshot: {printable(note)}", file=sys.stderr)
+    print(f"Enrolled {args.label}. The monitor knows: {', '.join(monitor.conditions)}")
+    return OK

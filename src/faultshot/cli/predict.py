@@ -1,0 +1,116 @@
+"""`faultshot predict`: one verdict per file."""
+
+import json
+import math
+import sys
+import textwrap
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from faultshot.cli.main import ALARM, ERROR, OK
+from faultshot.cli.options import add_read_options, read_options
+from faultshot.cli.paths import find_recordings
+from faultshot.errors import InputError
+from faultshot.monitor import labels
+from faultshot.monitor.departure import draw_departure
+from faultshot.monitor.monitor import Monitor
+from faultshot.monitor.spreadsheet import csv_line
+from faultshot.monitor.verdict import Verdict
+
+_CSV_COLUMNS = ("file", "label", "score", "status", "runner_up", "start", "end")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = (
+        "A score above 1.0 is an alarm. Exit code: 1 if any file raises an alarm; "
+        "otherwise 2 if any could not be read or judged; otherwise 0."
+    )
+    parser.add_argument("model", metavar="MODEL", type=Path, help="a run's model folder")
+    parser.add_argument("files", metavar="FILE", type=Path, nargs="+", help="recordings, or folders of them")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", dest="show", action="store_const", const=_show_json, help="print JSON")
+    form.add_argument("--csv", dest="show", action="store_const", const=_show_csv, help="print CSV")
+    parser.add_argument("--windows", action="store_true", help="a row per window instead of per file")
+    parser.add_argument(
+        "--picture",
+        metavar="DIR",
+        type=Path,
+        help="draw where in time and frequency each file departs from healthy",
+    )
+    add_read_options(parser)
+
+
+def run(args: Namespace) -> int:
+    monitor = Monitor.load(args.model)
+    statuses: set[str] = set()
+    (args.show or _show_table)(_rows(monitor, args, statuses))
+    return ALARM if "alarm" in statuses else OK if statuses == {"healthy"} else ERROR
+
+
+def _rows(monitor: Monitor, args: Namespace, statuses: set[str]) -> Iterator[Verdict]:
+    """Collects each file's status on the way."""
+    options = read_options(args)
+    pictures: set[str] = set()
+    for given in args.files:
+        try:
+            paths = find_recordings(given)
+        except InputError as error:
+            statuses.add("unjudged")
+            yield _failure(given, error)
+            continue
+        for path in paths:
+            try:
+                verdict = monitor.predict(path, options)
+                statuses.add(verdict.status)
+                for note in verdict.notes:
+                    _tell(f"{path}: {note}")
+                if args.picture:
+                    draw_departure(
+                        monitor, path, options, verdict, args.picture / _unused_name(path, pictures)
+                    )
+                yield from monitor.follow(path, options, smooth=1) if args.windows else [verdict]
+            except InputError as error:
+                statuses.add("unjudged")
+                yield _failure(path, error)
+
+
+def _failure(path: Path, error: InputError) -> Verdict:
+    _tell(str(error))
+    return Verdict(str(path), labels.ERROR, math.nan, "unjudged", notes=(str(error),))
+
+
+def _unused_name(path: Path, taken: set[str]) -> str:
+    name = f"{path.name}.png"
+    if name.casefold() in taken:
+        name = f"{path.name}-{len(taken) + 1}.png"
+    taken.add(name.casefold())
+    return name
+
+
+def _tell(message: str) -> None:
+    print(f"faultshot: {labels.printable(message)}", file=sys.stderr)
+
+
+def _show_json(rows: Iterable[Verdict]) -> None:
+    separator = "[\n"
+    for row in rows:
+        print(separator + textwrap.indent(json.dumps(row.as_json()), "  "), end="")
+        separator = ",\n"
+    print("\n]")
+
+
+def _show_csv(rows: Iterable[Verdict]) -> None:
+    print(csv_line(_CSV_COLUMNS), end="")
+    for row in rows:
+        fields = row.as_json() | {"file": labels.printable(row.file)}
+        print(csv_line(fields[column] for column in _CSV_COLUMNS), end="")
+
+
+def _show_table(rows: Iterable[Verdict]) -> None:
+    line = "{:<18} {:>7}  {:<18} {:>19}  {}".format
+    print(line("verdict", "score", "runner-up", "seconds", "file"), flush=True)
+    for row in rows:
+        score = "-" if row.status == "unjudged" else f"{row.score:.2f}"
+        seconds = f"{row.start:.2f} to {row.end:.2f}" if row.end else "-"
+        print(line(row.label, score, row.runner_up or "-", seconds, labels.printable(row.file)), flush=True)
