@@ -3,10 +3,13 @@ defaults:
   - data: signals
   - scenario: combined
   - model: bigan
+  - scorer: null # replaces a detection model's own
   - augment: all
   - budget: standard
   - trainer: default
   - logger: wandb
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
 
 name: run
 seed: 0
@@ -15,3 +18,25 @@ false_alarm_rate: 0.05 # what a detector's threshold is set for
 enroll_from: null # a saved monitor whose enrolled recordings are kept
 pictures: true
 out: null # outputs/<name>-<hash of config, data and source>
+
+# Hydra writes nothing of its own into a run's folder: that may belong to another run.
+hydra:
+  output_subdir: null
+  run:
+    dir: .
+  sweep:
+    dir: ${oc.env:FAULTSHOT_SWEEP}/.hydra
+    subdir: .
+  callbacks:
+    sweep:
+      _target_: faultshot.cli.train.SweepOpener
+  help:
+    app_name: faultshot-train
+    header: |
+      Trains a monitor on healthy recordings, evaluates it, and saves it under out=.
+
+        faultshot-train +experiment=combined                  the printer paper's BiGAN, on a simulated printer
+        faultshot-train +experiment=diagnose data.root=DIR    your recordings, one folder per condition
+        faultshot-train +experiment=detect data.root=DIR      your sounds
+        faultshot-train -m +experiment=combined seed=0,1,2    a sweep
+    footer: ""

@@ -1,6 +1,7 @@
 # Shared by the printer paper's one-shot methods, which each fill in `stages.encoder`.
 task: diagnosis
 published: true
+window: 1620
 modified: false # turns on every change below
 changes:
   invariance: ${model.modified} # features that do not depend on where a window starts

@@ -3,3 +3,7 @@
 
 class InputError(Exception):
     """A file, folder or setting that the user has to mend. The message names the cause."""
+
+
+class NotApplicableError(InputError):
+    """A combination that cannot apply to this data. A sweep leaves the job out instead of failing."""

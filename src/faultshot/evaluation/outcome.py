@@ -8,7 +8,7 @@ from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
 
-from faultshot.training.learner import Exhibit
+from faultshot.training.exhibit import Exhibit
 
 
 class RunFacts(TypedDict):

@@ -1,30 +1,19 @@
 """What a gradient-trained stage is configured as, and what it is given to train with."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from pytorch_lightning.loggers import Logger
-from torch import Tensor
 
 from faultshot.parts.digest import derive_seed
 from faultshot.parts.examples import Examples
 from faultshot.parts.stage import Stage
+from faultshot.training.exhibit import Exhibit
 from faultshot.training.loop import run_loop
 from faultshot.training.settings import Budget, Budgets, Hardware, Settings
 from faultshot.training.step_module import StepModule
-
-
-@dataclass(frozen=True)
-class Exhibit:
-    """Something that a learner wants shown on the report page, a titled panel per tensor."""
-
-    title: str
-    caption: str
-    kind: Literal["signals", "spectrograms"]
-    """Panels are (lines, time) for signals, and (bands, frames) in dB for spectrograms."""
-    panels: dict[str, Tensor]
 
 
 @dataclass
@@ -37,12 +26,19 @@ class Training:
     budget: Budget = field(default_factory=Budget)
     hardware: Hardware = field(default_factory=Hardware)
     logger: Logger | None = None
+    cached_fit: Callable[["Learner", Examples], Stage] | None = None
     steps: int = 0
+    earlier_seconds: float = 0.0
+    """Time spent before an interruption."""
     losses: dict[str, list[dict[str, float]]] = field(default_factory=dict)
     exhibits: list[Exhibit] = field(default_factory=list)
 
     def batches(self, budgets: Budgets, examples: int, batch_size: int) -> int:
         return self.budget.steps or getattr(budgets, self.budget.name).batches(examples, batch_size)
+
+    def fit(self, learner: "Learner", healthy: Examples) -> Stage:
+        """The stage of an inner learner, cached by itself so that several methods can share it."""
+        return self.cached_fit(learner, healthy) if self.cached_fit else learner.learn(healthy, self)
 
     def run(self, module: StepModule, steps: int, phase: str = "") -> None:
         """Train the module in place, resuming if it can. A learner that calls this twice names each phase."""
@@ -50,6 +46,7 @@ class Training:
         module.seed, module.total_steps = derive_seed(self.seed, phase), steps
         run_loop(module, title, self.checkpoints / f"{len(self.losses)}.ckpt", self.hardware, self.logger)
         self.steps += steps
+        self.earlier_seconds += module.earlier_seconds
         self.losses[title] = module.losses
 
 

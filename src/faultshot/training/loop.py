@@ -1,5 +1,6 @@
 """Runs a StepModule under a Lightning Trainer, with progress, logging and resumable checkpoints."""
 
+import functools
 import logging
 import math
 import time
@@ -11,6 +12,7 @@ import torch
 from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.plugins.environments import LightningEnvironment
+from pytorch_lightning.utilities.exceptions import MisconfigurationException
 from tqdm import tqdm
 
 from faultshot.errors import InputError
@@ -22,7 +24,7 @@ for _library in ("pytorch_lightning", "lightning_fabric"):
     logging.getLogger(_library).setLevel(logging.WARNING)
 
 
-def make_trainer(hardware: Hardware, **options: Any) -> Trainer:
+def _make_trainer(hardware: Hardware, **options: Any) -> Trainer:
     return Trainer(
         accelerator=hardware.accelerator,
         devices=hardware.devices,
@@ -38,12 +40,27 @@ def make_trainer(hardware: Hardware, **options: Any) -> Trainer:
     )
 
 
+@functools.cache
+def describe_hardware(hardware: Hardware) -> str:
+    """The device that Lightning picks, and the precision that training will use on it."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            device = _make_trainer(hardware).strategy.root_device
+    except MisconfigurationException:
+        raise InputError(
+            f"trainer: this machine has no {hardware.devices} device(s) of the kind {hardware.accelerator}."
+        ) from None
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+    precision = str(hardware.compute_dtype(device)).removeprefix("torch.")
+    return f"{hardware.devices} x {name}, {torch.get_num_threads()} threads, training in {precision}"
+
+
 def run_loop(
     module: StepModule, title: str, checkpoint: Path, hardware: Hardware, logger: Logger | None
 ) -> None:
     # A logger cannot follow DDP into its processes; their losses are logged when they are back.
     live_logger = logger if hardware.devices == 1 else None
-    trainer = make_trainer(
+    trainer = _make_trainer(
         hardware,
         max_epochs=math.ceil(module.total_steps / STEPS_PER_ROUND),
         default_root_dir=checkpoint.parent,
@@ -62,7 +79,7 @@ def run_loop(
             weights_only=True,
         )
     if hardware.devices > 1:
-        module.on_load_checkpoint(torch.load(checkpoint, map_location="cpu", weights_only=True))
+        module.losses = torch.load(checkpoint, map_location="cpu", weights_only=True)["losses"]
         log_losses(logger, title, module.losses)
     if not all(math.isfinite(loss) for loss in module.losses[-1].values()):
         raise InputError(f"Training of {title} diverged: its loss is not finite. Lower its learning rate.")

@@ -42,6 +42,8 @@ class Budget(Settings):
     name: Literal["quick", "standard", "paper"] = "standard"
     steps: PositiveInt | None = None
     """Replaces every learner's own number of batches."""
+    seeds: PositiveInt = 1
+    """How often the sensitivity sweep repeats each point."""
 
 
 class Hardware(Settings):

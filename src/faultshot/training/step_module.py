@@ -1,5 +1,6 @@
 """The LightningModule that every learner extends."""
 
+import time
 from typing import Any
 
 import torch
@@ -28,6 +29,8 @@ class StepModule(LightningModule):
         super().__init__()
         self.automatic_optimization = False
         self.losses: list[dict[str, float]] = []
+        self.earlier_seconds = 0.0
+        self._created_at = time.time()
         self._step = 0
         self._shuffled: tuple[tuple[int, int], Tensor] | None = None
 
@@ -59,6 +62,7 @@ class StepModule(LightningModule):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["losses"] = self.losses
+        checkpoint["seconds"] = self.earlier_seconds + time.time() - self._created_at
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.losses = checkpoint["losses"]
+        self.losses, self.earlier_seconds = checkpoint["losses"], checkpoint["seconds"]

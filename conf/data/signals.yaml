@@ -1,0 +1,12 @@
+_target_: faultshot.data.signals.SignalData
+root: null # without one, the simulated printer
+healthy: null # the healthy condition, if it is not named healthy, normal or H
+channels: null
+sensor: null # for a log that interleaves several
+rate: null # of files that have no clock
+sample_rate: null # by default the lowest among the training recordings
+window: null # in samples; by default the model's own, or chosen from the healthy recordings
+step: null # between windows; by default 1/162 of a window, or more for long recordings
+fold: 0 # which recording is held out, counted back from the last
+health_fraction: 1.0
+health_sampling: windows # or contiguous

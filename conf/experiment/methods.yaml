@@ -1,0 +1,12 @@
+# @package _global_
+# Every diagnosis method by scenario, as published and with our changes.
+defaults:
+  - override /model: signature
+
+name: methods
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      model: signature,bigan,bigan_paper,os_ek,os_ek_modified,rf_ek,dcae,dcae_modified,cdbn,cdbn_modified,esn_vae,esn_vae_modified
+      scenario: combined,belt,joint_bearing

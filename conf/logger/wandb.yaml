@@ -1,0 +1,3 @@
+mode: offline # online sends runs to W&B; disabled keeps none
+project: faultshot
+entity: null

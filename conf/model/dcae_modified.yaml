@@ -1,0 +1,6 @@
+# dcae with the changes that help the BiGAN.
+defaults:
+  - dcae
+  - _self_
+
+modified: true

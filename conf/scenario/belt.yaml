@@ -1,0 +1,2 @@
+name: belt
+faults: ["SB*", "belt*"]

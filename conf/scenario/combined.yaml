@@ -1,0 +1,2 @@
+name: combined
+faults: ["*"]

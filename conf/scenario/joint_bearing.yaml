@@ -1,0 +1,2 @@
+name: joint_bearing
+faults: ["JB*", "joint*"]

@@ -1,0 +1,88 @@
+"""`faultshot-train` and `python -m src.train`: Hydra's entry point.
+
+The experiment stack takes seconds to import, so it is loaded only after Hydra has accepted the command line.
+"""
+
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.errors import HydraException, MissingConfigException, OverrideParseException
+from hydra.experimental.callback import Callback
+from hydra.types import RunMode
+from omegaconf import DictConfig
+from omegaconf.errors import OmegaConfBaseException
+
+from faultshot.cli.main import ERROR, INTERRUPTED
+from faultshot.cli.overrides import quote_text_values
+from faultshot.errors import InputError
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel carries the configs inside the package; a checkout has them at its top.
+CONFIGS = _PACKAGE / "conf" if (_PACKAGE / "conf").exists() else _PACKAGE.parents[1] / "conf"
+
+
+def main() -> int:
+    sys.argv[1:] = quote_text_values(sys.argv[1:])
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, instead of printing advice for programmers.
+    os.environ.pop("FAULTSHOT_SWEEP", None)
+    try:
+        hydra.main(str(CONFIGS), "config", version_base="1.3")(run)()
+        if folder := os.environ.get("FAULTSHOT_SWEEP"):
+            from faultshot.cli.sweeps import close_sweep
+
+            return close_sweep(Path(folder))
+    except KeyboardInterrupt:
+        print("Interrupted. The same command resumes.", file=sys.stderr)
+        return INTERRUPTED
+    except (InputError, OSError, HydraException, OmegaConfBaseException) as error:
+        return _complain(error)
+    return 0
+
+
+def run(config: DictConfig) -> None:
+    from faultshot.cli.configuration import build_job, plain_config
+
+    state = HydraConfig.get()
+    overrides = {
+        override.get_key_element(): override.value()
+        for override in OverridesParser.create().parse_overrides(list(state.overrides.task))
+    }
+    if state.mode == RunMode.MULTIRUN:
+        from faultshot.cli.sweeps import run_sweep_job
+
+        run_sweep_job(config, overrides, state.job.num)
+    else:
+        build_job(plain_config(config), overrides).run()
+
+
+class SweepOpener(Callback):
+    def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
+        from faultshot.cli.sweeps import open_sweep
+
+        try:
+            open_sweep(config)
+        except (InputError, OSError) as error:
+            # Hydra would turn an ordinary exception into a warning, and go on.
+            raise SystemExit(_complain(error)) from None
+
+
+def _complain(error: Exception) -> int:
+    text = str(error)
+    if isinstance(error, MissingConfigException) and error.options:
+        text = f"There is no {error.missing_cfg_file}: choose from {', '.join(error.options)}."
+    elif unknown := re.match(r"Could not override '(.*?)'\.", text):
+        text = f"{unknown[1]}: there is no such setting. --help lists them, and an experiment is +experiment=NAME."
+    elif "Ambiguous value" in text:
+        text = f"{text.splitlines()[0]}: add -m to sweep over several values."
+    elif isinstance(error, OverrideParseException):
+        text = f"{error.override} cannot be read: write key=value, with quotes around a value that has odd characters."
+    elif not isinstance(error, InputError):
+        text = text.splitlines()[0]
+    print(f"faultshot: {text}", file=sys.stderr)
+    return ERROR

@@ -1,0 +1,54 @@
+"""Cuts recordings in time: held-out parts, and contiguous shares."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from faultshot.recordings.recording import Recording
+
+
+def crop(recording: Recording, start: int, stop: int) -> Recording:
+    """Samples `start` to `stop`, counted through its segments."""
+    segments, offset = [], 0
+    for segment in recording.segments:
+        segments.append(segment[:, max(0, start - offset) : max(0, stop - offset)])
+        offset += segment.shape[1]
+    return replace(recording, segments=tuple(segment for segment in segments if segment.size))
+
+
+def hold_out(recordings: Sequence[Recording], fold: int) -> tuple[list[Recording], list[Recording]]:
+    """Training and test recordings. Fold 0 tests the last, fold 1 the one before, and so on around.
+
+    A lone recording is treated as its three thirds.
+    """
+    if len(recordings) > 1:
+        held = recordings[(-1 - fold) % len(recordings)]
+        return [recording for recording in recordings if recording is not held], [held]
+    (lone,) = recordings
+    third = (-1 - fold) % 3
+    start, stop = lone.length * third // 3, lone.length * (third + 1) // 3
+    train = replace(lone, segments=crop(lone, 0, start).segments + crop(lone, stop, lone.length).segments)
+    return [train], [replace(crop(lone, start, stop), name=f"{lone.name} (third {third + 1} of 3)")]
+
+
+def contiguous_share(recordings: Sequence[Recording], fraction: float, seed: int) -> list[Recording]:
+    """What a user who recorded for less time would have. It lies in one recording if one is long enough."""
+    lengths = np.array([recording.length for recording in recordings])
+    offsets = lengths.cumsum() - lengths
+    span = max(1, round(fraction * lengths.sum()))
+    rng = np.random.default_rng(seed)
+    if (long_enough := np.flatnonzero(lengths >= span)).size:
+        chosen = rng.choice(long_enough)
+        start = offsets[chosen] + rng.integers(lengths[chosen] - span + 1)
+    else:
+        start = rng.integers(lengths.sum() - span + 1)
+    parts = [
+        crop(one, start - offset, start + span - offset)
+        for one, offset in zip(recordings, offsets, strict=True)
+    ]
+    return [part for part in parts if part.segments]
+
+
+def longest_segment(recordings: Sequence[Recording]) -> int:
+    return max((segment.shape[1] for recording in recordings for segment in recording.segments), default=0)

@@ -1,0 +1,173 @@
+"""One job, from its settings to a finished folder."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from faultshot.data.signals import SignalData
+from faultshot.data.sounds import SoundData
+from faultshot.errors import InputError
+from faultshot.evaluation.outcome import RunFacts
+from faultshot.monitor.labels import printable
+from faultshot.monitor.monitor import Monitor
+from faultshot.monitor.spreadsheet import csv_text
+from faultshot.monitor.storage import MANIFEST
+from faultshot.parts.digest import digest
+from faultshot.recordings.recording import Recording
+from faultshot.reporting.run_page import write_run_page
+from faultshot.reporting.terminal import print_result
+from faultshot.reporting.tracking import track
+from faultshot.runs.detection import detect
+from faultshot.runs.diagnosis import diagnose
+from faultshot.runs.folder import RunFolder, write_whole
+from faultshot.runs.provenance import environment
+from faultshot.runs.settings import JobSettings
+from faultshot.runs.task import Task, TaskResult
+from faultshot.training.cache import Cache
+from faultshot.training.fitting import Fitter, identify
+from faultshot.training.loop import describe_hardware
+
+_MOST_WARNINGS = 3
+
+
+@dataclass(frozen=True)
+class Finished:
+    metrics: dict[str, Any]
+    skipped: bool
+
+    @property
+    def headline(self) -> str:
+        figures = [
+            f"{name} {self.metrics[name]:.2%}"
+            for name in ("accuracy", "official_score")
+            if name in self.metrics
+        ]
+        return f"{', '.join(figures) or 'No metrics'} on {self.metrics['data']} ({self.metrics['variant']})"
+
+
+@dataclass(frozen=True)
+class Job:
+    settings: JobSettings
+    config: dict[str, Any]
+    """The same settings as plain values, for the record."""
+    source: str
+    sweep: str | None = None
+    """The sweep's name, for a job of one."""
+
+    def run(self) -> Finished:
+        """Skips a finished job, resumes a broken one, and refuses the folder of any other."""
+        settings = self.settings
+        hardware = describe_hardware(settings.trainer)
+        data = self._prepared_data()
+        inherited = Monitor.load(settings.enroll_from.expanduser()).enrolled() if settings.enroll_from else {}
+        identity = self._identity(data, inherited)
+        folder = RunFolder((settings.out or Path("outputs", f"{settings.name}-{identity[:8]}")).expanduser())
+        with Cache().lock(digest(str(folder.path.resolve()))):
+            if metrics := folder.finished_metrics(identity):
+                finished = Finished(metrics, skipped=True)
+                if not self.sweep:
+                    print(
+                        f"This run is already finished: {finished.headline}. See {folder.path / 'report.html'}"
+                    )
+                return finished
+            if not self.sweep:
+                print(
+                    f"Method: {settings.model.name} ({settings.model.variant}), {settings.budget.name} budget"
+                )
+                print(f"Device: {hardware}")
+                lines = [f"Data:   {data.title}: {data.summary}", *data.notes]
+                print(*map(printable, lines), sep="\n        ", flush=True)
+            provenance = {"identity": identity, "source": self.source, **environment(), "device": hardware}
+            config = self.config | {"out": str(folder.path), "provenance": provenance | {"data": data.hashes}}
+            folder.start(config)
+            try:
+                return Finished(self._complete(folder, config, data, inherited), skipped=False)
+            except Exception as error:
+                folder.mark_failed(describe_failure(error))
+                raise
+
+    def _prepared_data(self) -> SignalData | SoundData:
+        settings, data = self.settings, self.settings.data
+        if (
+            data.root
+            and settings.out
+            and settings.out.expanduser().resolve().is_relative_to(data.root.resolve())
+        ):
+            raise InputError(
+                f"out={settings.out} lies inside data.root, where it would be read as data: choose another."
+            )
+        if isinstance(data, SignalData):
+            window = data.window or settings.model.window
+            data = replace(data, seed=settings.seed, scenario=settings.scenario, window=window)
+        else:
+            data = replace(data, pooled=settings.model.pooled)
+        data.setup()
+        return data
+
+    def _identity(self, data: SignalData | SoundData, inherited: dict[str, list[Recording]]) -> str:
+        """Where the files lie plays no part; what they hold does."""
+        config = self.config | {"out": None, "overrides": None, "enroll_from": None}
+        config["data"] = config["data"] | {"root": None}
+        enrolled = {label: [digest(*one.segments) for one in some] for label, some in inherited.items()}
+        return digest(config, identify(self.settings.model), data.hashes, enrolled, self.source)
+
+    def _complete(
+        self,
+        folder: RunFolder,
+        config: dict[str, Any],
+        data: SignalData | SoundData,
+        inherited: dict[str, list[Recording]],
+    ) -> dict[str, Any]:
+        settings, method, out = self.settings, self.settings.model, folder.path
+        with track(out, config, name=out.name, group=self.sweep, **settings.logger.model_dump()) as tracker:
+            fitter = Fitter(
+                settings.seed,
+                settings.budget,
+                settings.trainer,
+                self.source,
+                out / "checkpoints",
+                tracker.logger,
+            )
+            about: Any = {
+                "model": method.name,
+                "variant": method.variant,
+                "data": data.title,
+                "simulated": data.simulated,
+            }
+            warnings: list[str] = []
+            task = Task(settings, fitter, about, inherited, warnings.append)
+            result = diagnose(task, data) if isinstance(data, SignalData) else detect(task, data)
+            outcome = replace(result.outcome, losses=fitter.losses, exhibits=fitter.exhibits)
+            facts: RunFacts = about | {
+                "task": method.task,
+                "seed": settings.seed,
+                "train_steps": fitter.steps,
+                "train_seconds": fitter.seconds,
+            }
+            written = _write_results(out, result)
+            pictures = write_run_page(out, facts, outcome, config, settings.pictures)
+            tracker.finish(facts, outcome, pictures, out / "model" if result.monitors else None)
+        metrics = folder.finish({**facts, **outcome.metrics}, [*written, out / "report.html"])
+        if not self.sweep:
+            for warning in warnings[:_MOST_WARNINGS]:
+                print(printable(warning))
+            if len(warnings) > _MOST_WARNINGS:
+                print(f"... and {len(warnings) - _MOST_WARNINGS} more like these")
+            print_result(facts, outcome, out)
+        return metrics
+
+
+def describe_failure(error: Exception) -> str:
+    return str(error) if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {error}"
+
+
+def _write_results(out: Path, result: TaskResult) -> list[Path]:
+    for name, monitor in result.monitors.items():
+        # One that is there was saved whole by this same job, and a user may have enrolled faults in it since.
+        if not (out / name / MANIFEST).exists():
+            monitor.save(out / name)
+    rows = [(row.file, row.truth, row.label, row.score) for row in result.outcome.predictions]
+    files = result.files | {"predictions.csv": csv_text(("file", "truth", "label", "score"), rows)}
+    for name, text in files.items():
+        write_whole(out / name, text)
+    return [out / name / MANIFEST for name in result.monitors] + [out / name for name in files]

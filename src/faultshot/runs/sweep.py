@@ -1,0 +1,73 @@
+"""A sweep's folder and its ledger of jobs. All of it is files, so jobs may run in any process or on any node."""
+
+import json
+import re
+import shutil
+import time
+from collections import Counter
+from dataclasses import asdict, dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, Literal
+
+from faultshot.errors import InputError
+from faultshot.parts.digest import digest
+from faultshot.runs.folder import visible_files, write_whole
+
+_LONGEST_JOB_NAME = 120
+
+
+@dataclass(frozen=True)
+class JobEnd:
+    name: str
+    status: Literal["done", "skipped", "left out", "failed", "refused"]
+    detail: str
+
+
+@dataclass(frozen=True)
+class Sweep:
+    folder: Path
+    origin: str
+    """A hash of the source and the data."""
+    swept: list[str]
+    jobs: int
+    started: float
+
+    def start(self) -> None:
+        if visible_files(self.folder):
+            if not (self.folder / "sweep.json").exists():
+                raise InputError(
+                    f"{self.folder} already holds other files, and was left as it is: choose another out=."
+                )
+            if Sweep.open(self.folder).origin != self.origin:
+                raise InputError(
+                    f"{self.folder} already holds a sweep with other data or source, and was left as it is: "
+                    "choose another out=."
+                )
+        shutil.rmtree(self.folder / ".ledger", ignore_errors=True)
+        write_whole(self.folder / "sweep.json", json.dumps(asdict(self) | {"folder": None}))
+
+    @classmethod
+    def open(cls, folder: Path) -> "Sweep":
+        return cls(**json.loads((folder / "sweep.json").read_text()) | {"folder": folder})
+
+    def job_name(self, overrides: dict[str, Any]) -> str:
+        """The swept values, which also name the job's folder."""
+        name = ",".join(f"{key}={overrides[key]}" for key in self.swept if key in overrides) or "job"
+        safe = re.sub(r"[^\w=,.+-]+", "_", name)[:_LONGEST_JOB_NAME]
+        return name if safe == name else f"{safe}-{digest(name)[:6]}"
+
+    def record(self, number: int, end: JobEnd) -> str:
+        """Enter a job's end in the ledger, and return a line of progress."""
+        write_whole(self.folder / ".ledger" / f"{number}.json", json.dumps(asdict(end)))
+        ends = self.ends()
+        line = f"[{len(ends)}/{self.jobs}] {end.name}: {end.status}. {end.detail}"
+        worked = Counter(one.status for one in ends)["done"]
+        if worked and len(ends) < self.jobs:
+            left = (time.time() - self.started) / worked * (self.jobs - len(ends))
+            line += f" (about {timedelta(seconds=round(left))} left)"
+        return line
+
+    def ends(self) -> list[JobEnd]:
+        entries = sorted((self.folder / ".ledger").glob("[0-9]*.json"), key=lambda path: int(path.stem))
+        return [JobEnd(**json.loads(path.read_text())) for path in entries]
