@@ -1,4 +1,7 @@
-"""Names the nearest known condition, unless the signal is far from them all."""
+"""Names the nearest known condition, unless the signal is far from them all.
+
+Every limit is a multiple of how far held-out windows stray, so one rule serves any machine and any features.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,29 +14,40 @@ from faultshot.heads.distance import Distance
 
 SPAN = 12
 """Consecutive windows that are judged together."""
-_MOST_CENTRES = 64
-_MARGIN = 2.3
+
+_SPREAD_MARGIN, _DRIFT_MARGIN = 1.2, 1.5
+_FAULT_REACH = 2.25
+_CLEAR_LEAD = 0.8
+_DISTINCT = 0.5
+_SAME_STATE = 0.75
+_MANY_RECORDINGS = 8
+_MOST_STATES, _MOST_HELD_OUT = 128, 128
+_TINY = 1e-30
 
 
 @dataclass(frozen=True, eq=False)
 class Cluster:
-    """Where some recordings of one condition lie in feature space."""
+    """Where recordings of one condition lie in feature space."""
 
     centres: Tensor
+    """A representative vector for each state, such as a speed, that they went through."""
     spread: Tensor
+    """How far 95% of held-out windows stray."""
+    drift: Tensor
+    """How far a held-out recording of a known state strays."""
 
     @classmethod
-    def of(cls, spans: Sequence[Tensor], distance: Distance) -> "Cluster":
-        centres = torch.stack([typical(span) for span in spans])
-        windows = torch.cat(list(spans))
-        spread = distance(windows, centres).amin(1).quantile(0.95)
-        return cls(centres, spread)
-
-
-def typical(values: Tensor) -> Tensor:
-    """The mean of the middle half of each column, which a knock or a glitch does not move."""
-    outer = len(values) // 4
-    return values.sort(dim=0).values[outer : len(values) - outer].mean(0)
+    def of(cls, recordings: Sequence[Tensor], distance: Distance) -> "Cluster":
+        """From each recording's feature vectors, in order of time."""
+        fewest = 2 if len(recordings) == 1 else 1
+        cuts = [rows.tensor_split(min(len(rows), max(fewest, len(rows) // SPAN))) for rows in recordings]
+        spans = [span for cut in cuts for span in cut]
+        owners = torch.arange(len(cuts)).repeat_interleave(torch.tensor([len(cut) for cut in cuts]))
+        middles = torch.stack([typical(span) for span in spans])
+        sample = evenly(len(spans), _MOST_HELD_OUT)
+        spread = _spread([spans[at] for at in sample], middles[sample], distance)
+        drift = _drift(middles[sample], owners[sample], spread, distance)
+        return cls(_states(middles, _SAME_STATE * spread, distance), spread, drift)
 
 
 @dataclass(frozen=True)
@@ -41,44 +55,95 @@ class Finding:
     ranking: list[str]
     """Every condition, nearest first."""
     departure: float
-    """Distance from healthy, where 1.0 is the limit of the nearest healthy state."""
+    """The distance from healthy, where 1.0 is the limit."""
     state: int
-    """Which healthy cluster that is."""
+    """Which of the healthy clusters that is measured from."""
     fault: str | None
     """The known fault that the signal matches."""
     pull: float
-    """From 0 at healthy to 2 at the matched fault; 0 when none matches."""
+    """Above 1.0 when that fault is clearly nearer than healthy. At most 2."""
 
 
 class Novelty:
-    def __init__(self, distance: Distance, healthy_label: str, known: Sequence[tuple[str, Cluster]]) -> None:
+    """`known` begins with the healthy training data. Later clusters with its label are more healthy states."""
+
+    def __init__(self, distance: Distance, known: Sequence[tuple[str, Cluster]]) -> None:
         self.distance = distance
-        self.healthy_label = healthy_label
-        self.labels = [label for label, _ in known]
-        self.centres = torch.cat([cluster.centres for _, cluster in known])
-        self.firsts = np.cumsum([0, *(len(cluster.centres) for _, cluster in known[:-1])])
-        self.healthy = np.array([label == healthy_label for label in self.labels])
-        spreads = np.array([float(cluster.spread) for _, cluster in known])
-        self.limits = np.maximum(_MARGIN * np.maximum(spreads, spreads[0]), 1e-30)
+        self.labels = np.array([label for label, _ in known], dtype=object)
+        self.healthy = self.labels == self.labels[0]
+        clusters = [cluster for _, cluster in known]
+        self.centres = torch.cat([cluster.centres for cluster in clusters])
+        self.firsts = np.cumsum([0, *(len(cluster.centres) for cluster in clusters[:-1])])
+        self.spreads = np.array([float(max(cluster.spread, clusters[0].spread)) for cluster in clusters])
+        self.drift = float(clusters[0].drift)
+        # A fault that lies where healthy recordings do must not turn them into alarms.
+        departures = (self._distances(self.centres) / self._limits(SPAN))[:, self.healthy].min(1)
+        self.distinct = np.minimum.reduceat(departures, self.firsts) > _DISTINCT
 
-    def find(self, vectors: Tensor) -> Finding:
-        distances = self.distance(typical(vectors)[None], self.centres)[0].numpy()
-        distances = np.minimum.reduceat(distances, self.firsts)
-        relative = distances / self.limits
-        state = int(np.where(self.healthy, relative, np.inf).argmin())
+    def find(self, vector: Tensor, windows: int) -> Finding:
+        """`vector` is the `typical` one of this many windows."""
+        distances, limits = self._distances(vector[None])[0], self._limits(windows)
+        departures = np.where(self.healthy, distances / limits, np.inf)
+        state = int(departures.argmin())
         order = distances.argsort(kind="stable")
-        ranking = list(dict.fromkeys(self.labels[at] for at in order))
-        nearest = order[0]
-        if self.healthy[nearest] or relative[nearest] > 1:
-            return Finding(ranking, float(relative[state]), state, None, 0.0)
-        from_healthy = distances[self.healthy].min()
-        pull = 2 * from_healthy / (from_healthy + distances[nearest] + 1e-30)
-        return Finding(ranking, float(relative[state]), state, self.labels[nearest], float(pull))
+        nearest, fault, pull = order[0], None, 0.0
+        if not self.healthy[nearest]:
+            # At another load a fault moves further than its noise, but stays clearly nearer than any other.
+            rival = distances[self.labels != self.labels[nearest]].min()
+            reach = min(_FAULT_REACH * max(self.spreads[nearest], self.drift), _CLEAR_LEAD * rival)
+            if distances[nearest] <= max(reach, limits[nearest]):
+                fault = self.labels[nearest]
+        if fault is not None and self.distinct[nearest]:
+            from_healthy = _CLEAR_LEAD * distances[self.healthy].min()
+            pull = float(2 * from_healthy / (from_healthy + distances[nearest] + _TINY))
+        return Finding(list(dict.fromkeys(self.labels[order])), float(departures[state]), state, fault, pull)
 
-    def confusable(self, label: str, cluster: Cluster) -> list[str]:
-        """The other conditions that this cluster cannot be told from."""
-        distances = np.minimum.reduceat(self.distance(cluster.centres, self.centres).numpy(), self.firsts, 1)
-        near = np.median(distances, axis=0) <= float(cluster.spread) / 2
-        return list(
-            dict.fromkeys(other for other, is_near in zip(self.labels, near) if is_near and other != label)
-        )
+    @torch.no_grad()
+    def _distances(self, vectors: Tensor) -> np.ndarray:
+        """To the nearest centre of each cluster."""
+        return np.minimum.reduceat(self.distance(vectors, self.centres).double().numpy(), self.firsts, axis=1)
+
+    def _limits(self, windows: int) -> np.ndarray:
+        """Fewer windows are noisier, so they get more room."""
+        steady = np.maximum(_SPREAD_MARGIN * self.spreads, _DRIFT_MARGIN * self.drift)
+        return np.sqrt(steady**2 + self.spreads**2 / windows) + _TINY
+
+
+def typical(values: Tensor) -> Tensor:
+    """The mean of the middle half of each column, which a knock or a glitch does not move."""
+    outer = len(values) // 4
+    return torch.from_numpy(np.sort(values.numpy(), axis=0))[outer : len(values) - outer].mean(0)
+
+
+def evenly(count: int, most: int) -> Tensor:
+    """Up to `most` positions spread over `count`."""
+    return torch.linspace(0, count - 1, min(count, most), dtype=torch.float64).round().long()
+
+
+def _spread(spans: Sequence[Tensor], middles: Tensor, distance: Distance) -> Tensor:
+    if len(spans) < 2:
+        return torch.zeros(())
+    own = torch.eye(len(spans), dtype=torch.bool).repeat_interleave(torch.tensor([len(s) for s in spans]), 0)
+    return distance(torch.cat(list(spans)), middles).masked_fill(own, torch.inf).amin(1).quantile(0.95)
+
+
+def _drift(middles: Tensor, owners: Tensor, spread: Tensor, distance: Distance) -> Tensor:
+    """Among a few recordings, one that is far from the others is another state, and says nothing of drift."""
+    apart = distance(middles, middles).masked_fill(owners[:, None] == owners, torch.inf).amin(1)
+    drifts = torch.stack([apart[owners == owner].median() for owner in owners.unique()])
+    usual = max(spread, drifts.median()) if len(drifts) >= _MANY_RECORDINGS else spread
+    drifts = drifts[drifts <= 2 * usual]
+    return drifts.quantile(0.95) if len(drifts) else torch.zeros(())
+
+
+def _states(middles: Tensor, radius: Tensor, distance: Distance) -> Tensor:
+    """The means of groups that are no wider than about `radius`, founded farthest first."""
+    nearest = distance(middles, typical(middles)[None])[:, 0]
+    groups = torch.zeros(len(middles), dtype=torch.long)
+    for group in range(1, _MOST_STATES):
+        if nearest.max() <= radius:
+            break
+        from_founder = distance(middles, middles[nearest.argmax()][None])[:, 0]
+        groups[from_founder < nearest] = group
+        nearest = nearest.minimum(from_founder)
+    return torch.stack([middles[groups == group].mean(0) for group in groups.unique()])

@@ -1,6 +1,5 @@
 """Turns a stretch of windows into a verdict."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import torch
@@ -9,7 +8,7 @@ from faultshot.heads.novelty import Finding, Novelty, typical
 from faultshot.monitor.labels import ANOMALY, UNKNOWN
 from faultshot.monitor.layout import Layout
 from faultshot.monitor.lesson import Lesson
-from faultshot.monitor.method import Method, Window
+from faultshot.monitor.method import Method, Window, commonest_trouble
 from faultshot.monitor.profile import Profile
 from faultshot.monitor.verdict import Verdict
 
@@ -25,19 +24,16 @@ class Judge:
         self.seconds = layout.window / layout.sample_rate
         self.has_detector = method.detector is not None
         self.running = Profile.covering([one.profile for one in lessons if one.label == self.healthy_label])
-        self.novelty = Novelty(
-            method.distance, self.healthy_label, [(one.label, one.cluster) for one in lessons]
-        )
+        self.novelty = Novelty(method.distance, [(one.label, one.cluster) for one in lessons])
 
-    @torch.no_grad()
     def __call__(self, name: str, stretch: Sequence[Window], whole_clip: bool = False) -> Verdict:
         """A detector's threshold is set on whole clips, whose score is the plain mean of their windows'."""
         start, end = stretch[0].start, stretch[-1].start + self.seconds
-        troubles = [window.trouble for window in stretch if window.trouble]
-        troubled = 4 * len(troubles) > len(stretch)
-        used = stretch if troubled else [window for window in stretch if not window.trouble]
+        usable = [window for window in stretch if not window.trouble]
+        troubled = 4 * len(usable) < 3 * len(stretch)
+        used = stretch if troubled else usable
 
-        finding = self.novelty.find(torch.stack([window.vector for window in used]))
+        finding = self.novelty.find(typical(torch.stack([window.vector for window in used])), len(used))
         score = finding.departure
         if self.has_detector:
             scores = torch.tensor([window.score for window in used])
@@ -45,13 +41,11 @@ class Judge:
         score = max(score, finding.pull)
 
         if troubled:
-            label = Counter(trouble.label for trouble in troubles).most_common(1)[0][0]
-            cause = next(trouble.cause for trouble in troubles if trouble.label == label)
-            return Verdict(name, label, score, "unjudged", None, start, end, (cause,))
+            trouble = commonest_trouble(stretch)
+            return Verdict(name, trouble.label, score, "unjudged", None, start, end, (trouble.cause,))
         alarm = score > 1
-        label = (
-            (finding.fault or (ANOMALY if self.has_detector else UNKNOWN)) if alarm else self.healthy_label
-        )
+        unnamed = ANOMALY if self.has_detector else UNKNOWN
+        label = (finding.fault or unnamed) if alarm else self.healthy_label
         runner_up = next((other for other in finding.ranking if other != label), None)
         return Verdict(name, label, score, "alarm" if alarm else "healthy", runner_up, start, end)
 

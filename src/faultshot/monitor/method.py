@@ -1,5 +1,6 @@
 """The trained parts of a monitor, and what they make of each window."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -72,6 +73,12 @@ def stretches(windows: Iterable[Window]) -> Iterator[list[Window]]:
             yield held[:SPAN]
             held = held[SPAN:]
     yield held
+
+
+def commonest_trouble(windows: Iterable[Window]) -> Trouble:
+    troubles = [window.trouble for window in windows if window.trouble]
+    label = Counter(trouble.label for trouble in troubles).most_common(1)[0][0]
+    return next(trouble for trouble in troubles if trouble.label == label)
 
 
 def _trouble(problem: Problem | None, idle: bool, finite: bool) -> Trouble | None:

@@ -113,12 +113,7 @@ class Monitor:
     def predict(self, given: Readable, options: ReadOptions = _AS_IS) -> Verdict:
         """One verdict on a file or recording of any length."""
         source = source_for(given, self.layout, options)
-        parts = stretches(self._windows(source))
-        opening = list(itertools.islice(parts, 2))
-        whole_clip = len(opening) == 1
-        verdict = overall(
-            self.judge(source.name, part, whole_clip) for part in itertools.chain(opening, parts)
-        )
+        verdict = self._verdict(source.name, self._windows(source))
         return replace(verdict, notes=(*verdict.notes, *source.notes))
 
     def follow(self, given: Readable, options: ReadOptions = _AS_IS, smooth: int = SPAN) -> Iterator[Verdict]:
@@ -143,21 +138,20 @@ class Monitor:
         check_label(label)
         lessons, notes = list(self.lessons), []
         for one in [given] if isinstance(given, Readable) else given:
-            lesson = self._learn(label, source_for(one, self.layout, options))
-            twin = next(
-                (known for known in lessons if _same_samples(known.recording, lesson.recording)), None
-            )
-            name = lesson.recording and lesson.recording.name
+            source = source_for(one, self.layout, options)
+            lesson, earlier = self._learn(label, source)
+            twin = next((old for old in lessons if _same_samples(old.recording, lesson.recording)), None)
             if twin and twin.label != label:
-                raise InputError(f"{name} is already enrolled as {twin.label!r}: remove that condition first")
+                raise InputError(f"{source.name} is already enrolled as {twin.label!r}: remove that first")
             if twin:
-                notes.append(f"{name} was already enrolled as {label!r}")
+                notes.append(f"{source.name} was already enrolled as {label!r}")
                 continue
             lessons.append(lesson)
-            notes += [
-                f"{name} ({label}) cannot be told from {other!r}: verdicts will mix the two"
-                for other in self.judge.novelty.confusable(label, lesson.cluster)
-            ]
+            if earlier != label and earlier in self.conditions:
+                notes.append(
+                    f"{label!r} cannot be told safely from {earlier!r}, which {source.name} passed for: "
+                    "verdicts may mix the two"
+                )
         self._know(lessons)
         return notes
 
@@ -187,7 +181,13 @@ class Monitor:
     def _windows(self, source: Source) -> Iterator[Window]:
         return self.method.measure(window_batches(source, self.layout), self.judge.running)
 
-    def _learn(self, label: str, source: Source) -> Lesson:
+    def _verdict(self, name: str, windows: Iterable[Window]) -> Verdict:
+        parts = stretches(windows)
+        opening = list(itertools.islice(parts, 2))
+        return overall(self.judge(name, part, len(opening) == 1) for part in itertools.chain(opening, parts))
+
+    def _learn(self, label: str, source: Source) -> tuple[Lesson, str]:
+        """Also the label that the recording gets before it is enrolled."""
         blocks = _held_in_memory(source)
         source = replace(source, blocks=lambda: iter(blocks))
         batches = list(window_batches(source, self.layout))
@@ -196,7 +196,8 @@ class Monitor:
         windows = list(self.method.measure(batches, running))
         profile = Profile.of((batch.windows for batch in batches), self.layout)
         recording = resample(source, self.layout.sample_rate).read()
-        return enrolled_lesson(label, self.method, recording, windows, profile)
+        earlier = self._verdict(source.name, windows).label
+        return enrolled_lesson(label, self.method, recording, windows, profile), earlier
 
 
 @contextlib.contextmanager
