@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 from faultshot.errors import InputError
 from faultshot.recordings.recording import ReadOptions
@@ -13,6 +14,7 @@ MONO = ("mono",)
 CHANNELS_OPTION = "--channels (in training: data.channels=[..])"
 
 _UNIT = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]")
+_HOUSEKEEPING = re.compile(r"t|temp|temperature|battery.*|rssi|version|height|label")
 _QUANTITIES = {
     "h": "h|mag|magnetic|magneticfield|magnetometer",
     "a": "a|acc|accel|acceleration|accelerometer",
@@ -24,13 +26,14 @@ _MICRO = str.maketrans(dict.fromkeys("μʯ\ufffd", "u"))
 
 def split_unit(heading: str) -> tuple[str, str]:
     """'HX(uT)' is the name 'HX' and the unit 'uT'."""
-    heading = "".join(filter(str.isprintable, " ".join(heading.split())))
+    heading = "".join(filter(str.isprintable, " ".join(heading[:200].split())))
     found = _UNIT.fullmatch(heading)
     if not found or found[2].isdigit():
         return heading, ""
     return found[1], re.sub("^[ʯ\ufffd](?=[A-Za-z]$)", "µ", found[2].strip())
 
 
+@lru_cache(4096)
 def channel_key(name: str) -> str:
     """Equal for names that mean one channel, such as hx, HX(uT) and Magnetic field X(µT)."""
     plain = re.sub(r"[\W_]", "", re.sub(r"^X\d+_", "", split_unit(name)[0]).casefold())
@@ -79,9 +82,15 @@ def choose_channels(name: str, available: Sequence[str], options: ReadOptions) -
                 f"{name} has no channel {list_names(missing)}. It has {list_names(available)}: "
                 f"choose among them with {CHANNELS_OPTION}"
             )
+        for channel in set(options.channels) - set(available):
+            if len(alike := [other for other in available if channel_key(other) == channel_key(channel)]) > 1:
+                raise InputError(f"{name} has {list_names(alike)}: give one in full with {CHANNELS_OPTION}")
         return chosen
-    magnetic = [at for at, channel in enumerate(available) if channel_key(channel) in ("hx", "hy", "hz")]
-    return find_channels(available, options.expected) or magnetic or list(range(len(available)))
+    keys = [channel_key(channel) for channel in available]
+    magnetic = [at for at, key in enumerate(keys) if key in ("hx", "hy", "hz")]
+    # A motion sensor also logs its own state, which says nothing about the machine.
+    others = [at for at, key in enumerate(keys) if not ("ax" in keys and _HOUSEKEEPING.fullmatch(key))]
+    return find_channels(available, options.expected) or magnetic or others
 
 
 def list_names(names: Sequence[str]) -> str:

@@ -17,14 +17,11 @@ from faultshot.recordings.channels import (
 from faultshot.recordings.reader import open_source
 from faultshot.recordings.recording import ReadOptions, Recording
 from faultshot.recordings.resampling import resample_blocks
-from faultshot.recordings.source import Block, Source
+from faultshot.recordings.source import Block, Source, same_rate
 
 Readable = TypeVar("Readable", Recording, Source)
 
-
-def same_rate(first: float, second: float) -> bool:
-    """Loggers' clocks drift, so rates within 1% count as equal."""
-    return abs(first - second) <= 0.01 * max(first, second)
+_MAX_RATIO = 4096
 
 
 def conform(given: Readable, sample_rate: float, channels: Sequence[str], units: Sequence[str]) -> Readable:
@@ -79,6 +76,11 @@ def resample(source: Source, sample_rate: float) -> Source:
         raise InputError(
             f"{source.name} is sampled at {source.sample_rate:g} Hz, below the {sample_rate:g} Hz needed: "
             f"record at {sample_rate:g} Hz or more, or train with data.sample_rate={source.sample_rate:g}"
+        )
+    if source.sample_rate > _MAX_RATIO * sample_rate:
+        raise InputError(
+            f"{source.name} is sampled at {source.sample_rate:g} Hz, over {_MAX_RATIO} times the "
+            f"{sample_rate:g} Hz needed: check that it is from the same kind of sensor"
         )
     source.notes.append(f"resampled from {source.sample_rate:g} Hz to {sample_rate:g} Hz")
     return replace(source, sample_rate=sample_rate, blocks=lambda: resample_blocks(source, sample_rate))

@@ -5,6 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from faultshot.errors import InputError
+
+MIN_RATE, MAX_RATE = 1e-3, 1e9
+
 Samples = NDArray[np.float32]
 """Gap-free samples, shaped (channels, time)."""
 
@@ -18,6 +22,10 @@ class ReadOptions:
     rate: float | None = None
     expected: tuple[str, ...] = ()
     """A monitor's channels: read by default from a file that has them all."""
+
+    def __post_init__(self) -> None:
+        if self.rate is not None and not MIN_RATE <= self.rate <= MAX_RATE:
+            raise InputError(f"--rate (in training: data.rate) is {self.rate:g}: give the samples per second")
 
 
 @dataclass(frozen=True, eq=False)

@@ -40,7 +40,7 @@ class _Run:
         return self._resample(samples, last=False)
 
     def finish(self) -> Iterator[Block]:
-        padding = min(round(_FILTER_REACH / self.ratio), 2**20)
+        padding = round(_FILTER_REACH / self.ratio)
         return self._resample(self.last.repeat(padding, axis=1), last=True)
 
     def _resample(self, samples: Samples, last: bool) -> Iterator[Block]:

@@ -40,10 +40,24 @@ def check_recording(recording: Recording) -> None:
 
 def find_problem(samples: Samples, channels: Sequence[str], sample_rate: float) -> Problem | None:
     """The first problem in a stretch shaped (channels, time): a window, a block or a whole recording."""
-    for channel, values in zip(channels, samples, strict=True):
-        if found := _check(values, sample_rate):
-            return Problem(found[0], channel, found[1])
-    return None
+    return find_problems(samples[None], channels, sample_rate)[0]
+
+
+def find_problems(
+    windows: NDArray[np.float32], channels: Sequence[str], sample_rate: float
+) -> list[Problem | None]:
+    """The first problem in each window of (windows, channels, time). Only suspects get a closer look."""
+    length = windows.shape[2]
+    low, high = windows.min(2, keepdims=True), windows.max(2, keepdims=True)
+    repeats = (windows[..., 1:] == windows[..., :-1]).sum(2, np.int32)
+    on_rails = ((windows == low) | (windows == high)).sum(2, np.int32)
+    suspect = ~(np.isfinite(low) & np.isfinite(high))[..., 0] | (repeats >= _STUCK_SHARE * length - 1)
+    suspect |= on_rails >= max(_CLIPPED_COUNT, _CLIPPED_SHARE * length)
+    problems: list[Problem | None] = [None] * len(windows)
+    for number, at in zip(*suspect.nonzero(), strict=True):
+        if not problems[number] and (found := _check(windows[number, at], sample_rate)):
+            problems[number] = Problem(found[0], channels[at], found[1])
+    return problems
 
 
 def _check(values: NDArray[np.float32], sample_rate: float) -> tuple[Kind, str] | None:

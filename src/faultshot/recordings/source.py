@@ -10,6 +10,11 @@ from faultshot.recordings.recording import Recording, Samples
 VALUES_PER_BLOCK = 2**19
 
 
+def same_rate(first: float, second: float) -> bool:
+    """Loggers' clocks drift, so rates within 1% count as equal."""
+    return abs(first - second) <= 0.01 * max(first, second)
+
+
 @dataclass(frozen=True, eq=False)
 class Block:
     samples: Samples

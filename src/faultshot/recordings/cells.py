@@ -1,0 +1,116 @@
+"""Turns a column of cells into floats: numbers, clock readings in seconds, or the codes of labels.
+
+NaN stands for a missing or unreadable cell. A cell that itself says NaN becomes infinity, so that
+it is reported as a non-finite signal and not passed over as a hole.
+"""
+
+import re
+from datetime import date
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Values = NDArray[np.float64]
+
+DAY = 86_400.0
+
+STAMP = re.compile(r"([\w./ ,-]{0,30}[ T_])?\d\d?:\d\d?(:\d\d?([.,:]\d+)?|[.,]\d+) ?[\w.+:-]{0,9}")
+"""A time of day, with or without a date, or the minutes and seconds that a spreadsheet leaves of one."""
+
+_NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?|nan|inf|infinity)$"
+_SECONDS = r"^(?P<whole>\d+)(?:[.,](?P<decimals>\d+)|:(?P<millis>\d+))? ?(?P<suffix>.*)$"
+
+
+def grouped(mark: str) -> str:
+    """The pattern of a number such as 1,234.5, whose thousands are set apart by the mark."""
+    return rf"^[-+]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+([^\d{mark}]\d*)?$"
+
+
+def to_numbers(cells: pa.Array, thousands: str = "") -> Values:
+    if pa.types.is_string(cells.type):
+        try:
+            cells = (cells if thousands != "." else _plain(cells, thousands)).cast(pa.float64())
+        except pa.ArrowInvalid:
+            cells = _plain(cells, thousands).cast(pa.float64())
+    cells = cells.cast(pa.float64(), safe=False)
+    values = cells.to_numpy(zero_copy_only=False)
+    if np.count_nonzero(np.isnan(values)) > cells.null_count:
+        return np.where(pc.is_nan(cells).fill_null(False).to_numpy(zero_copy_only=False), np.inf, values)
+    return values
+
+
+def _plain(cells: pa.Array, thousands: str) -> pa.Array:
+    """Numbers spelled as Python would, and null for all else."""
+    cells = pc.replace_substring(pc.replace_substring_regex(cells, "[\\s'’\u00a0\u202f]", ""), "−", "-")
+    if thousands:
+        is_grouped = pc.match_substring_regex(cells, grouped(thousands))
+        cells = pc.if_else(is_grouped, pc.replace_substring(cells, thousands, ""), cells)
+    cells = pc.replace_substring(cells, ",", ".")
+    return pc.if_else(pc.match_substring_regex(cells, _NUMBER), cells, None)
+
+
+def to_codes(cells: pa.Array, labels: dict[str, int]) -> Values:
+    """Labels that are new are added to `labels`."""
+    encoded = cells.cast(pa.string()).dictionary_encode()
+    names = [name.strip() for name in encoded.dictionary.to_pylist()]
+    return _spread([labels.setdefault(name, len(labels)) if name else np.nan for name in names], encoded)
+
+
+def to_seconds(cells: pa.Array) -> Values:
+    """Dates and hours repeat, so each distinct one is read only once, however it is spelled."""
+    parts = pc.split_pattern(cells, ":", max_splits=2)
+    pieces, offsets = parts.flatten(), parts.offsets.to_numpy()
+    firsts, counts = offsets[:-1], np.diff(offsets)
+    seconds = np.full(len(cells), np.nan)
+    if (short := counts == 2).any():
+        minutes, rest = (to_numbers(pieces.take(firsts[short] + at)) for at in range(2))
+        seconds[short] = minutes * 60 + rest
+    if (full := counts == 3).any():
+        hour, minute, rest = (pieces.take(firsts[full] + at) for at in range(3))
+        hours, minutes = hour.dictionary_encode(), minute.dictionary_encode()
+        start = _spread([_start_of_hour(text) for text in hours.dictionary.to_pylist()], hours)
+        seconds[full] = start + 60 * _spread(to_numbers(minutes.dictionary), minutes) + _seconds(rest, start)
+    return np.where(np.isfinite(seconds), seconds, np.nan)
+
+
+def _seconds(cells: pa.Array, start_of_hour: Values) -> Values:
+    try:
+        return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        distinct = cells.dictionary_encode()
+    whole, decimals, millis, suffix = pc.extract_regex(distinct.dictionary, _SECONDS).flatten()
+    seconds = to_numbers(pc.binary_join_element_wise(whole, decimals, "."))
+    seconds = seconds + np.nan_to_num(to_numbers(millis)) / 1000
+    suffixes = suffix.dictionary_encode()
+    shifts = np.array([_shifts(text) for text in suffixes.dictionary.to_pylist()]).reshape(-1, 2)
+    usual, at_twelve = (_spread(seconds + _spread(shift, suffixes), distinct) for shift in shifts.T)
+    return np.where(start_of_hour % DAY == DAY / 2, at_twelve, usual)
+
+
+def _shifts(suffix: str) -> tuple[float, float]:
+    """What AM, PM or a time zone adds to a reading: in most hours, and in the hour numbered 12."""
+    if half := {"am": (0, -DAY / 2), "pm": (DAY / 2, 0)}.get(suffix.strip().replace(".", "").lower()):
+        return half
+    zone = re.search(r"([-+])(\d\d):?(\d\d)", suffix)
+    shift = -int(f"{zone[1]}1") * (int(zone[2]) * 3600 + int(zone[3]) * 60) if zone else 0
+    return shift, shift
+
+
+def _start_of_hour(text: str) -> float:
+    """A date such as 01/02/2026 could be in either month, so only the time of day counts there."""
+    hour = re.search(r"(?<!\d)(\d\d?)$", text[-40:])
+    if not hour:
+        return np.nan
+    day = re.search(r"(?P<y>\d{4})[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?)(?!\d)", text[-40:])
+    day = day or re.search(r"(?P<d>\d\d?)\.(?P<m>\d\d?)\.(?P<y>\d{4})", text[-40:])
+    try:
+        days = (date(int(day["y"]), int(day["m"]), int(day["d"])) - date(1970, 1, 1)).days if day else 0
+    except ValueError:
+        days = 0  # An unset chip counts from 2000-0-0.
+    return days * DAY + int(hour[1]) * 3600
+
+
+def _spread(per_entry: list[float] | Values, encoded: pa.DictionaryArray) -> Values:
+    return np.append(per_entry, np.nan)[encoded.indices.fill_null(-1).to_numpy()]

@@ -1,0 +1,117 @@
+"""Reads a sample rate and gaps from a logger's clock, which may jitter, tick in bursts or start again."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from faultshot.recordings.cells import DAY, Values
+from faultshot.recordings.columns import Column
+from faultshot.recordings.recording import MAX_RATE, MIN_RATE
+
+LOOKAHEAD = 64
+"""Rows within which late stamps must catch up, or count as a gap."""
+
+_ROWS_FOR_RATE = 20_000
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Durations are in the column's own counts."""
+
+    period: float
+    stride: float
+    """The longest step from one row to the next that is usual for this clock."""
+    wrap: float
+    """Where the clock starts again, as at midnight; 0 if it never does."""
+    rate: float
+    """In Hz; NaN if the clock's unit is unknown."""
+
+    def steps(self, times: Values) -> Values:
+        return _steps(times, self.wrap)
+
+    def is_odd(self, steps: Values) -> NDArray[np.bool_]:
+        return np.abs(steps) > 1.5 * self.stride
+
+    def breaks(self, steps: Values) -> NDArray[np.intp]:
+        """The steps across which rows were lost, or the clock was set back."""
+        odd = np.flatnonzero(self.is_odd(steps))
+        if not len(odd):
+            return odd
+        # Stamps come late but never early, so the least delay on each side shows the true time.
+        delay = np.pad(np.cumsum(np.append(0, steps - self.period)), LOOKAHEAD - 1, mode="edge")
+        for width in 2 ** np.arange(int(math.log2(LOOKAHEAD))):
+            delay = np.minimum(delay[:-width], delay[width:])
+        lost = delay[odd + LOOKAHEAD] - delay[odd]
+        return odd[(steps[odd] < 0) | (lost > self.stride - self.period / 2)]
+
+
+def read_clock(column: Column, times: Values) -> Clock | None:
+    """None if the column does not move forward."""
+    times = times[np.isfinite(times)][:_ROWS_FOR_RATE]
+    wrap = 0.0
+    if column.kind == "stamp" and len(times) and times.max() < 2 * DAY:
+        wrap = 3600.0 if np.any((np.diff(times) < -3500) & (times[:-1] < 3600)) else DAY
+    steps = _steps(times, wrap)
+    rises = np.sort(steps[steps > 0])
+    if len(rises) <= np.count_nonzero(steps < 0) or (len(rises) < 2 < len(steps)):
+        return None
+    stride = _stride(rises, steps)
+    period, error = _fit_period(steps, np.flatnonzero(np.abs(steps) > 1.5 * stride))
+    if period > 0:
+        period, error = _fit_period(steps, Clock(period, stride, wrap, math.nan).breaks(steps))
+    if not 0 < period < math.inf:
+        return None
+    seconds = column.seconds or _guess_seconds(float(times[0]), period)
+    return Clock(period, max(stride, period), wrap, _round(1 / period / seconds, error))
+
+
+def _steps(times: Values, wrap: float) -> Values:
+    steps = np.diff(times)
+    if wrap:
+        steps[steps < -wrap / 2] += wrap
+    return steps
+
+
+def _stride(rises: Values, steps: Values) -> float:
+    """Long steps are the clock's habit if they are frequent, and gaps if they are rare."""
+    middle = (len(rises) - 1) // 2
+    usual = rises[max(middle, min(int(0.98 * len(rises)), len(rises) - 4))]
+    if np.mean(np.abs(steps - rises[middle]) < 0.02 * rises[middle]) > 0.9:
+        usual = rises[middle]
+    near = rises[rises < 2.5 * usual]
+    return float(max(usual, near[-min(4, len(near))]))
+
+
+def _fit_period(steps: Values, breaks: NDArray[np.intp]) -> tuple[float, float]:
+    """The slope that all gap-free runs share, through each stamp's first row, and its relative error."""
+    is_break = np.zeros(len(steps), bool)
+    is_break[breaks] = True
+    times, runs = np.cumsum(np.append(0, np.where(is_break, 0, steps))), np.cumsum(np.append(0, is_break))
+    rows = np.flatnonzero(np.append(np.all(steps != 0), steps != 0))
+    runs = np.unique(runs[rows], return_inverse=True)[1]
+    x, y = (v - (np.bincount(runs, v) / np.bincount(runs))[runs] for v in (rows, times[rows]))
+    if not x @ y > 0:
+        return math.nan, math.nan
+    period = (x @ y) / (x @ x)
+    return float(period), float(np.std(y / period - x) / np.std(x))
+
+
+def _guess_seconds(first: float, period: float) -> float:
+    """An unlabelled clock is known by its size if it counts from 1970, or in a spreadsheet's days."""
+    for seconds in (1.0, 1e-3, 1e-6, 1e-9):
+        if 1e9 < first * seconds < 4e9 and period * seconds < 60:
+            return seconds
+    if 3e4 < first < 8e4 and period < 2e-6:
+        return DAY
+    # Steps of 10 may be milliseconds, microseconds or ticks.
+    return 1.0 if period < 0.9 else math.nan
+
+
+def _round(rate: float, error: float) -> float:
+    """The shortest figure that the clock cannot tell from the measured rate."""
+    if not MIN_RATE <= rate <= MAX_RATE:
+        return math.nan
+    tolerance = min(max(error, 1e-6), 2e-3) * rate
+    return next(r for digits in range(8) if abs((r := float(f"{rate:.{digits}e}")) - rate) <= tolerance)

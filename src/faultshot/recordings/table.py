@@ -1,0 +1,148 @@
+"""Makes a Source of a table: picks the sensor, the channels and the clock."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import numpy as np
+
+from faultshot.errors import InputError
+from faultshot.recordings.cells import Values
+from faultshot.recordings.channels import choose_channels, list_names, numbered
+from faultshot.recordings.clock import Clock, read_clock
+from faultshot.recordings.columns import Column, Table, find_roles
+from faultshot.recordings.recording import ReadOptions
+from faultshot.recordings.source import Source, same_rate
+from faultshot.recordings.timeline import Rows, Timeline
+
+Batch = tuple[np.ndarray, list[Values]]
+"""Row numbers, and the columns that are read."""
+
+_NO_CLOCK = Clock(period=1, stride=1, wrap=0, rate=math.nan)
+
+
+@np.errstate(all="ignore")
+def open_table(table: Table, options: ReadOptions) -> Source:
+    roles = find_roles(table)
+    signals = [table.columns[at] for at in roles.signals]
+    names = [column.name or name for column, name in zip(signals, numbered(len(signals)), strict=True)]
+    chosen = choose_channels(table.name, names, options)
+    width = len(chosen)
+    wanted = [roles.signals[at] for at in chosen] + roles.clocks
+    batches = _number(table.read(wanted if roles.sensor is None else [*wanted, roles.sensor]))
+    if roles.sensor is not None:
+        batches = _of_one_sensor(table.name, batches, table.columns[roles.sensor], options.sensor)
+    first = next(batches, None)
+    complete = _complete(first[1][:width]) if first else np.zeros(1, bool)
+    if not first or not complete.any():
+        raise InputError(f"{table.name} has no row with a value in {list_names([names[c] for c in chosen])}")
+
+    clocks = {
+        at: clock
+        for at, column in enumerate(roles.clocks, width)
+        if (clock := read_clock(table.columns[column], first[1][at][complete]))
+    }
+    clock_at = min(clocks, key=lambda at: _flaws(clocks[at], first[1][at][complete]), default=None)
+    clock = _NO_CLOCK if clock_at is None else clocks[clock_at]
+    _check_order(table, [first[1][at] for at in range(width, len(wanted))] if clock_at is None else [])
+    rate = _settle_rate(table, clock, options)
+    # A logger of several rates leaves the slower channels empty in most rows. Those are no holes.
+    sparse = clock_at is not None and complete.mean() < 0.75
+    rows = _complete_rows(chain([first], batches), width, clock_at, sparse, table.notes)
+    return Source(
+        table.name,
+        rate,
+        tuple(names[at] for at in chosen),
+        tuple(signals[at].unit for at in chosen),
+        lambda: Timeline(table.name, clock, rate, table.notes).blocks(rows),
+        table.notes,
+    )
+
+
+def _number(batches: Iterable[list[Values]]) -> Iterator[Batch]:
+    done = 0
+    for columns in batches:
+        if count := len(columns[0]):
+            yield np.arange(done + 1, done + count + 1), columns
+            done += count
+
+
+def _complete(columns: list[Values]) -> np.ndarray:
+    return ~np.logical_or.reduce([np.isnan(column) for column in columns])
+
+
+def _of_one_sensor(
+    name: str, batches: Iterable[Batch], column: Column, wanted: str | None
+) -> Iterator[Batch]:
+    """A sensor called WT901(left) answers to 'left' too."""
+    seen: dict[float, str] = {}
+    for numbers, (*columns, codes) in batches:
+        texts = list(column.labels)
+        # A damaged row may hold any text where the sensor's name should be.
+        for code in np.unique(codes[_complete([codes, *columns[:1]])]):
+            seen[code] = texts[int(code)] if column.kind == "text" else f"{code:g}"
+        matches = [
+            code
+            for code, label in seen.items()
+            if not wanted or wanted.casefold() in (label.casefold(), *re.split("[()]", label.casefold()))
+        ]
+        if len(matches) > 1 or (wanted and not matches):
+            problem = (
+                "holds several sensors" if matches else f"has no sensor {list_names([str(wanted)])}, only"
+            )
+            raise InputError(
+                f"{name} {problem}: {list_names(list(seen.values()))}. "
+                "Choose one with --sensor NAME (in training: data.sensor=NAME)"
+            )
+        if len(seen) <= 1:
+            yield numbers, columns
+        elif (kept := codes == matches[0]).any():
+            yield numbers[kept], [values[kept] for values in columns]
+
+
+def _flaws(clock: Clock, times: Values) -> tuple[bool, bool, bool, float]:
+    """The best clock has a known unit, is on every row, does not keep starting again, and is the most even."""
+    restarts = np.count_nonzero(clock.steps(times) < -1.5 * clock.stride)
+    unevenness = round(clock.stride / clock.period, 1)
+    return math.isnan(clock.rate), bool(np.isnan(times).mean() > 0.1), bool(restarts > 1), unevenness
+
+
+def _check_order(table: Table, clocks: list[Values]) -> None:
+    if any(np.sum(np.diff(times) < 0) > 2 + np.sum(np.diff(times) > 0) for times in clocks):
+        raise InputError(f"{table.name} runs backwards in time: sort its rows with the oldest first")
+
+
+def _settle_rate(table: Table, clock: Clock, options: ReadOptions) -> float:
+    own = table.rate or clock.rate
+    if options.rate and not math.isnan(own) and not same_rate(own, options.rate):
+        table.notes.append(f"read at {options.rate:g} Hz as told, though the file says {own:g} Hz")
+    return options.rate or own
+
+
+def _complete_rows(
+    batches: Iterable[Batch], width: int, clock_at: int | None, sparse: bool, notes: list[str]
+) -> Iterator[Rows]:
+    """Nothing is made up for a missing value: its row is left out, and no window spans the hole."""
+    taken = holes_before = dropped = first_dropped = 0
+    for numbers, columns in batches:
+        times = np.arange(taken, taken + len(numbers), 1.0) if clock_at is None else columns[clock_at]
+        taken += len(numbers)
+        with np.errstate(over="ignore"):
+            samples = np.array(columns[:width], np.float32)
+        skipped = np.zeros(len(numbers), np.int64)
+        kept = _complete(columns[:width]) & np.isfinite(times)
+        if holes_before or not kept.all():
+            # A line without even a time is no sample, but a message or a repeated header.
+            holes = holes_before + np.cumsum(~kept & np.isfinite(times) & (not sparse))
+            skipped = np.diff(holes[kept], prepend=0)
+            holes_before = int(holes[-1] - skipped.sum())
+            dropped += np.count_nonzero(~kept)
+            first_dropped = first_dropped or int(numbers[kept.argmin()])
+            samples, times, numbers = samples[:, kept], times[kept], numbers[kept]
+        if len(times):
+            yield Rows(samples, times, numbers, skipped)
+    if dropped:
+        notes.append(
+            f"rows left out for a missing or unreadable value: {dropped}, from row {first_dropped} on"
+        )

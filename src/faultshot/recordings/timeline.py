@@ -1,0 +1,105 @@
+"""Cuts a table's rows into gap-free blocks."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from faultshot.errors import InputError
+from faultshot.recordings.cells import Values
+from faultshot.recordings.clock import LOOKAHEAD, Clock
+from faultshot.recordings.recording import Samples
+from faultshot.recordings.source import Block
+
+_NAMED_GAPS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Rows that have every chosen channel."""
+
+    samples: Samples
+    times: Values
+    numbers: NDArray[np.int64]
+    """Counted from 1 at the table's first row of data."""
+    skipped: NDArray[np.int64]
+    """How many rows, just before each, are known to have lost their samples."""
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, part: slice) -> "Rows":
+        return Rows(*(values[..., part] for values in vars(self).values()))
+
+    def __add__(self, other: "Rows") -> "Rows":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Rows(*(np.concatenate(pair, axis=-1) for pair in pairs))
+
+
+@dataclass
+class Timeline:
+    name: str
+    clock: Clock
+    sample_rate: float
+    notes: list[str]
+    _seconds: float = 0.0
+    _gaps: int = 0
+    _unchecked: Values = field(default_factory=lambda: np.empty(0))
+
+    def blocks(self, batches: Iterable[Rows]) -> Iterator[Block]:
+        """A long step near the end of a batch waits for the next, where the stamps may catch up."""
+        kept, done = None, 0
+        for batch in batches:
+            rows = kept + batch if kept else batch
+            steps = self.clock.steps(rows.times)
+            recent = max(len(steps) - LOOKAHEAD, done - 1, 0)
+            undecided = np.flatnonzero(self.clock.is_odd(steps[recent:]))
+            end = recent + int(undecided[0]) + 1 if len(undecided) else len(rows)
+            yield from self._cut(rows, steps, done, end)
+            kept, done = rows[max(end - LOOKAHEAD, 0) :], min(end, LOOKAHEAD)
+        if kept:
+            yield from self._cut(kept, self.clock.steps(kept.times), done, len(kept))
+        if self._gaps > _NAMED_GAPS:
+            self.notes.append(f"there are {self._gaps} gaps in all")
+
+    def _cut(self, rows: Rows, steps: Values, first: int, end: int) -> Iterator[Block]:
+        if first >= end:
+            return
+        is_cut = rows.skipped > 0
+        is_cut[0] = False
+        is_cut[self.clock.breaks(steps) + 1] = True
+        cuts = first + np.flatnonzero(is_cut[first:end])
+        new = slice(max(first - 1, 0), end - 1)
+        self._check_pace(steps[new], is_cut[1:][new], int(rows.numbers[end - 1]))
+        for start, stop in pairwise(sorted({first, *cuts.tolist(), end})):
+            if is_cut[start]:
+                lost = float(steps[start - 1] / self.clock.period - 1)
+                self._pass_gap(max(lost, rows.skipped[start]) if lost > -1 else lost, rows.numbers[start])
+            yield Block(rows.samples[:, start:stop], self._seconds, bool(is_cut[start]))
+            self._seconds += (stop - start) / self.sample_rate
+
+    def _pass_gap(self, lost_rows: float, row: int) -> None:
+        seconds = float(lost_rows) / self.sample_rate
+        self._seconds += seconds if seconds > 0 else 0
+        self._gaps += 1
+        if self._gaps <= _NAMED_GAPS:
+            amount = f"{round(seconds, 6):g} s" if np.isfinite(seconds) else f"{lost_rows:.0f} samples"
+            what = f"gap: {amount} are missing" if lost_rows >= 0 else "gap: the clock goes back"
+            self.notes.append(f"{what} at row {row}")
+
+    def _check_pace(self, steps: Values, is_cut: NDArray[np.bool_], row: int) -> None:
+        """Refuse a log that settles at another rate: two spans in a row agree, and are far from the first."""
+        lone_gap = is_cut & ~np.append(False, is_cut[:-1])
+        paces = np.append(self._unchecked, np.where(lone_gap, 1, steps / self.clock.period))
+        span = int(min(max(100, 50 * self.clock.stride / self.clock.period), 2**18))
+        count = len(paces) // span
+        means = paces[: count * span].reshape(count, span).mean(axis=1)
+        self._unchecked = paces[max(count - 1, 0) * span :]
+        changed = np.flatnonzero((np.abs(means[1:] - 1) > 0.1) & (np.abs(np.diff(means)) < 0.05 * means[1:]))
+        if len(changed):
+            raise InputError(
+                f"{self.name} does not keep one sample rate up to row {row}: "
+                "split it where the rate changes, or record it again"
+            )
