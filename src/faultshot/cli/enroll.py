@@ -1,13 +1,11 @@
 """`faultshot enroll`: teach a saved monitor a condition from its recordings."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from faultshot.cli.main import OK
+from faultshot.cli.monitoring import find_recordings, tell
 from faultshot.cli.options import add_read_options, read_options
-from faultshot.cli.paths import find_recordings
-from faultshot.monitor.labels import printable
 from faultshot.monitor.monitor import Monitor
 
 
@@ -23,6 +21,6 @@ def run(args: Namespace) -> int:
     with Monitor.editing(args.model) as monitor:
         notes = monitor.enroll(args.label, paths, read_options(args))
     for note in notes:
-        print(f"faultshot: {printable(note)}", file=sys.stderr)
+        tell(note)
     print(f"Enrolled {args.label}. The monitor knows: {', '.join(monitor.conditions)}")
     return OK

@@ -2,15 +2,13 @@
 
 import json
 import math
-import sys
 import textwrap
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from faultshot.cli.main import ALARM, ERROR, OK
+from faultshot.cli.monitoring import exit_code, find_recordings, load_monitor, tell
 from faultshot.cli.options import add_read_options, read_options
-from faultshot.cli.paths import find_recordings
 from faultshot.errors import InputError
 from faultshot.monitor import labels
 from faultshot.monitor.departure import draw_departure
@@ -42,10 +40,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    monitor = Monitor.load(args.model)
+    monitor = load_monitor(args.model)
     statuses: set[str] = set()
     (args.show or _show_table)(_rows(monitor, args, statuses))
-    return ALARM if "alarm" in statuses else OK if statuses == {"healthy"} else ERROR
+    return exit_code(statuses)
 
 
 def _rows(monitor: Monitor, args: Namespace, statuses: set[str]) -> Iterator[Verdict]:
@@ -64,7 +62,7 @@ def _rows(monitor: Monitor, args: Namespace, statuses: set[str]) -> Iterator[Ver
                 verdict = monitor.predict(path, options)
                 statuses.add(verdict.status)
                 for note in verdict.notes:
-                    _tell(f"{path}: {note}")
+                    tell(f"{path}: {note}")
                 if args.picture:
                     draw_departure(
                         monitor, path, options, verdict, args.picture / _unused_name(path, pictures)
@@ -76,7 +74,7 @@ def _rows(monitor: Monitor, args: Namespace, statuses: set[str]) -> Iterator[Ver
 
 
 def _failure(path: Path, error: InputError) -> Verdict:
-    _tell(str(error))
+    tell(str(error))
     return Verdict(str(path), labels.ERROR, math.nan, "unjudged", notes=(str(error),))
 
 
@@ -86,10 +84,6 @@ def _unused_name(path: Path, taken: set[str]) -> str:
         name = f"{path.name}-{len(taken) + 1}.png"
     taken.add(name.casefold())
     return name
-
-
-def _tell(message: str) -> None:
-    print(f"faultshot: {labels.printable(message)}", file=sys.stderr)
 
 
 def _show_json(rows: Iterable[Verdict]) -> None:

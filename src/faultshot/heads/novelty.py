@@ -80,11 +80,16 @@ class Novelty:
         departures = (self._distances(self.centres) / self._limits(SPAN))[:, self.healthy].min(1)
         self.distinct = np.minimum.reduceat(departures, self.firsts) > _DISTINCT
 
-    def find(self, vector: Tensor, windows: int) -> Finding:
-        """`vector` is the `typical` one of this many windows."""
-        distances, limits = self._distances(vector[None])[0], self._limits(windows)
+    def find(self, vectors: Tensor) -> Finding:
+        """From the feature vectors of consecutive windows."""
+        measured = self._distances(torch.cat([typical(vectors)[None], vectors]))
+        distances, limits = measured[0], self._limits(len(vectors))
         departures = np.where(self.healthy, distances / limits, np.inf)
         state = int(departures.argmin())
+        # A change from one healthy state to another averages to neither, so single windows must depart too.
+        singly = np.sort((measured[1:] / self._limits(1))[:, self.healthy].min(1))
+        departure = float(min(departures[state], singly[-1 - len(singly) // 4]))
+
         order = distances.argsort(kind="stable")
         nearest, fault, pull = order[0], None, 0.0
         if not self.healthy[nearest]:
@@ -96,7 +101,7 @@ class Novelty:
         if fault is not None and self.distinct[nearest]:
             from_healthy = _CLEAR_LEAD * distances[self.healthy].min()
             pull = float(2 * from_healthy / (from_healthy + distances[nearest] + _TINY))
-        return Finding(list(dict.fromkeys(self.labels[order])), float(departures[state]), state, fault, pull)
+        return Finding(list(dict.fromkeys(self.labels[order])), departure, state, fault, pull)
 
     @torch.no_grad()
     def _distances(self, vectors: Tensor) -> np.ndarray:

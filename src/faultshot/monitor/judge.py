@@ -33,7 +33,7 @@ class Judge:
         troubled = 4 * len(usable) < 3 * len(stretch)
         used = stretch if troubled else usable
 
-        finding = self.novelty.find(typical(torch.stack([window.vector for window in used])), len(used))
+        finding = self.novelty.find(torch.stack([window.vector for window in used]))
         score = finding.departure
         if self.has_detector:
             scores = torch.tensor([window.score for window in used])

@@ -32,6 +32,7 @@ from faultshot.recordings.source import Block, Source
 MOST_ENROLLED_VALUES = 2**26
 """Samples times channels in one enrolled recording, all of which the monitor keeps."""
 
+_MOST_SMOOTHING = 1000
 _AS_IS = ReadOptions()
 
 
@@ -118,16 +119,20 @@ class Monitor:
 
     def follow(self, given: Readable, options: ReadOptions = _AS_IS, smooth: int = SPAN) -> Iterator[Verdict]:
         """A verdict on the last `smooth` windows as each arrives. With `smooth=1`, each window's own."""
-        if smooth < 1:
-            raise InputError(f"A verdict needs at least one window, not {smooth}: raise --smooth")
+        if not 1 <= smooth <= _MOST_SMOOTHING:
+            raise InputError(f"--smooth takes 1 to {_MOST_SMOOTHING} windows, not {smooth}")
         source = source_for(given, self.layout, options)
         recent: deque[Window] = deque(maxlen=smooth)
+        withheld = None
         for window in self._windows(source):
             recent.append(window)
-            if len(recent) == smooth:
-                yield self.judge(source.name, recent)
-        if len(recent) < smooth:
-            yield self.judge(source.name, recent)
+            verdict = self.judge(source.name, recent)
+            # At the start there are too few windows to outvote an odd one.
+            withheld = verdict if verdict.status == "alarm" and 3 * len(recent) < 2 * smooth else None
+            if not withheld:
+                yield verdict
+        if withheld:
+            yield withheld
 
     @torch.no_grad()
     def enroll(
@@ -139,6 +144,7 @@ class Monitor:
         lessons, notes = list(self.lessons), []
         for one in [given] if isinstance(given, Readable) else given:
             source = source_for(one, self.layout, options)
+            told = len(source.notes) if isinstance(one, Recording) else 0
             lesson, earlier = self._learn(label, source)
             twin = next((old for old in lessons if _same_samples(old.recording, lesson.recording)), None)
             if twin and twin.label != label:
@@ -147,6 +153,7 @@ class Monitor:
                 notes.append(f"{source.name} was already enrolled as {label!r}")
                 continue
             lessons.append(lesson)
+            notes += [f"{source.name}: {note}" for note in source.notes[told:]]
             if earlier != label and earlier in self.conditions:
                 notes.append(
                     f"{label!r} cannot be told safely from {earlier!r}, which {source.name} passed for: "

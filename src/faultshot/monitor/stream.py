@@ -13,7 +13,7 @@ from faultshot.errors import InputError
 from faultshot.monitor.layout import Layout, clip_windows
 from faultshot.recordings.conform import match_channels, open_matched, resample, same_rate
 from faultshot.recordings.recording import ReadOptions, Recording, Samples
-from faultshot.recordings.sensor_checks import Problem, find_problem
+from faultshot.recordings.sensor_checks import Problem, find_problems
 from faultshot.recordings.source import Block, Source
 
 Readable = str | Path | Recording | Source
@@ -117,5 +117,4 @@ class _Checker:
     def _check(self, cuts: Iterator[tuple[list[float], np.ndarray]]) -> None:
         channels, rate = self.source.channels, self.source.sample_rate
         for starts, windows in cuts:
-            problems = (find_problem(window, channels, rate) for window in windows)
-            self.found.extend(zip(starts, problems, strict=True))
+            self.found.extend(zip(starts, find_problems(windows, channels, rate), strict=True))
