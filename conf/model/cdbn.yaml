@@ -8,6 +8,7 @@ stages:
   encoder:
     _target_: faultshot.training.cdbn.CdbnLearner
     filters: [16, 32, 100] # a layer each; the last is the number of features
+    keep_positions: ${model.changes.invariance} # only then does a place in the window mean something
     kernel: 9
     pool: 4
     activity: 0.1 # how often a pooling unit should be on

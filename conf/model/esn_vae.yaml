@@ -7,10 +7,11 @@ name: esn_vae
 stages:
   encoder:
     _target_: faultshot.training.esn_vae.EsnVaeLearner
-    units: 60
+    units: 48
     leak: 0.3
     spectral_radius: 1.25
     ridge: 0.01
+    input_scale: 0.25
     hidden: 256
     features: 100
     decoder_spread: 0.1

@@ -2,6 +2,7 @@
 name: rf_ek
 task: diagnosis
 published: true
+window: 1620
 stages:
   encoder:
     _target_: faultshot.features.expert.ExpertFeatures

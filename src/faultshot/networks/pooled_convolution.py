@@ -31,7 +31,7 @@ class PooledConvolution(Stage):
         super().__init__()
         self.pool = pool
         self.padding = (0, kernel // 2)
-        self.weight = nn.Parameter(torch.randn(filters, kernel, channels) / (kernel * channels) ** 0.5)
+        self.weight = nn.Parameter(torch.randn(filters, kernel, channels) * 0.1 / (kernel * channels) ** 0.5)
         self.hidden_bias = nn.Parameter(torch.zeros(filters))
         self.visible_bias = nn.Parameter(torch.zeros(channels))
 
@@ -65,10 +65,14 @@ class PooledConvolution(Stage):
 
 
 class TimeAverage(Stage, kind="time_average"):
-    """One feature per map, whatever the window's length."""
+    """The mean of each map over each of `parts` equal stretches, whatever the window's length."""
+
+    def __init__(self, parts: PositiveInt = 1) -> None:
+        super().__init__()
+        self.parts = parts
 
     def forward(self, maps: Tensor) -> Tensor:
-        return maps.mean(2)
+        return functional.adaptive_avg_pool1d(maps, self.parts).flatten(1)
 
 
 def as_image(maps: Tensor) -> Tensor:

@@ -26,10 +26,11 @@ class ReservoirReadouts(Stage, kind="reservoir_readouts"):
     def __init__(
         self,
         channels: PositiveInt,
-        units: PositiveInt = 60,
+        units: PositiveInt = 48,
         leak: Annotated[float, Field(gt=0, le=1)] = 0.3,
         spectral_radius: PositiveFloat = 1.25,
         ridge: PositiveFloat = 0.01,
+        input_scale: PositiveFloat = 0.25,
     ) -> None:
         super().__init__()
         self.units, self.leak, self.ridge = units, leak, ridge
@@ -39,7 +40,7 @@ class ReservoirReadouts(Stage, kind="reservoir_readouts"):
         recurrent *= spectral_radius / torch.linalg.eigvals(recurrent).abs().max()
         # The biases hold the units off their steepest point. Without them, a quiet window leaves a
         # reservoir of this radius chaotic.
-        self.remember(weight=torch.cat([recurrent, bias, drive / channels**0.5]))
+        self.remember(weight=torch.cat([recurrent, bias, drive * input_scale / channels**0.5]))
 
     def forward(self, windows: Tensor) -> Tensor:
         # As tanh(a) = 2 sigmoid(2a) - 1, the loop runs on s = (x + 1) / 2 with the much faster sigmoid.

@@ -30,8 +30,7 @@ class ContrastiveModule(LayerModule):
         self.layer = ConvolutionalRbm(channels, filters, settings.kernel, settings.pool)
         self.activity, self.sparsity_weight = settings.activity / settings.pool, settings.sparsity_weight
         with torch.no_grad():
-            # Start near the wanted activity, with weights too small to saturate a unit.
-            self.layer.weight.mul_(0.1)
+            # Start at the wanted activity.
             self.layer.hidden_bias.fill_(self.activity / (1 - settings.activity)).log_()
 
     def objective(self, visible: Tensor) -> tuple[Tensor, Tensor]:

@@ -18,10 +18,12 @@ from faultshot.training.step_module import StepModule
 
 class EsnVaeLearner(Learner):
     budgets: Budgets
-    units: PositiveInt = 60
+    units: PositiveInt = 48
     leak: Annotated[float, Field(gt=0, le=1)] = 0.3
     spectral_radius: PositiveFloat = 1.25
     ridge: PositiveFloat = 0.01
+    input_scale: PositiveFloat = 0.25
+    """Of the input weights. At this size a standardised signal does not saturate the units."""
     hidden: PositiveInt = 256
     features: PositiveInt = 100
     decoder_spread: PositiveFloat = 0.1
@@ -34,7 +36,9 @@ class EsnVaeLearner(Learner):
         # Readouts are the costly part, so none is fitted that no batch would draw.
         healthy = healthy.select(torch.randperm(len(healthy))[: steps * self.batch_size])
         channels = healthy.rows[torch.arange(1)].shape[1]
-        reservoir = ReservoirReadouts(channels, self.units, self.leak, self.spectral_radius, self.ridge)
+        reservoir = ReservoirReadouts(
+            channels, self.units, self.leak, self.spectral_radius, self.ridge, self.input_scale
+        )
         stages = [Standardise(), reservoir, Standardise()]
         for stage in stages:
             stage.fit(healthy)

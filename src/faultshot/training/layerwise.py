@@ -1,5 +1,6 @@
 """Greedy training of a stack of pooled convolutions: each layer learns on what the finished ones give it."""
 
+import math
 from abc import abstractmethod
 from typing import Annotated
 
@@ -17,13 +18,16 @@ from faultshot.training.settings import Budgets
 from faultshot.training.step_module import StepModule
 
 _WINDOWS_FOR_SCALING = 256
+_POSITIONS = 5
 
 
 class LayerwiseLearner(Learner):
     budgets: Budgets
     """For each layer."""
-    filters: Annotated[list[PositiveInt], Field(min_length=1)] = [16, 32, 100]
+    filters: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (16, 32, 100)
     """One number per layer. The last is the number of features."""
+    keep_positions: bool = False
+    """Spend the features on a fifth as many filters, each read at five places. It suits aligned windows."""
     kernel: Kernel = 9
     pool: PositiveInt = 4
     batch_size: PositiveInt = 32
@@ -36,8 +40,9 @@ class LayerwiseLearner(Learner):
     def learn(self, healthy: Examples, training: Training) -> Chain:
         steps = training.batches(self.budgets, len(healthy), self.batch_size)
         sample = healthy.select(torch.randperm(len(healthy))[:_WINDOWS_FOR_SCALING])
+        positions = _POSITIONS if self.keep_positions else 1
         stages: list[Stage] = []
-        for depth, filters in enumerate(self.filters):
+        for depth, filters in enumerate([*self.filters[:-1], math.ceil(self.filters[-1] / positions)]):
             # A sensor's channels may differ in units; a layer's maps do not.
             scaling = Standardise(jointly=depth > 0)
             scaling.fit(sample.through(Chain(stages)))
@@ -45,7 +50,7 @@ class LayerwiseLearner(Learner):
             module = self.layer_module(len(scaling.mean), filters, Chain(stages), healthy.rows)
             training.run(module, steps, f"layer {depth + 1}")
             stages.append(module.layer.requires_grad_(False))
-        return Chain([*stages, TimeAverage()]).eval()
+        return Chain([*stages, TimeAverage(positions)]).eval()
 
 
 class LayerModule(StepModule):
