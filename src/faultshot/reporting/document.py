@@ -73,7 +73,7 @@ class Page:
     notices: list[str] = field(default_factory=list)
 
     def write(self, path: Path) -> None:
-        partial = path.with_suffix(".partial")
+        partial = path.with_name(f".{path.name}.partial")
         partial.write_text(_template().render(page=self), encoding="utf-8", errors="replace")
         partial.replace(path)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from faultshot.evaluation.outcome import Outcome, RunFacts
 from faultshot.reporting.document import SIMULATED_NOTICE, Page, Picture, Section, Table, count
-from faultshot.reporting.published import ACCURACY_MEANING
+from faultshot.reporting.published import SCORE_MEANINGS
 from faultshot.reporting.run_tables import headline, missing_metrics, result_tables
 from faultshot.reporting.settings import flatten, method_name, setting_text
 
@@ -30,7 +30,7 @@ def write_run_page(
         f"{facts['task'].capitalize()} with {method_name(facts)}",
         _facts(facts, outcome.metrics, config),
         [
-            section("Diagnosis from one shot", ACCURACY_MEANING, "per_condition", "confusion"),
+            section("Diagnosis from one shot", SCORE_MEANINGS["diagnosis"], "per_condition", "confusion"),
             section("Detection", "", "per_machine", "per_domain", "roc", "scores"),
             section("Signals and features", "", "signals", "tsne"),
             section("Would a new fault be noticed?", "Each fault is left out in turn.", "detectability"),
@@ -45,7 +45,7 @@ def write_run_page(
 
 
 def _draw(folder: Path, facts: RunFacts, outcome: Outcome) -> dict[str, Picture]:
-    # Imported here: a sweep's jobs draw nothing, and matplotlib would double their fixed cost.
+    # Imported here: most of a sweep's jobs draw nothing.
     from faultshot.reporting.canvas import Album
     from faultshot.reporting.run_pictures import draw_run
 

@@ -12,7 +12,7 @@ from sklearn.metrics import roc_curve
 
 from faultshot.evaluation.outcome import Outcome, Prediction
 from faultshot.reporting.canvas import GREY, Album, Grid, add_legend, colour, marker, wrap
-from faultshot.training.learner import Exhibit
+from faultshot.training.exhibit import Exhibit
 
 TSNE_POINTS = 480
 SHOWN_CHANNELS = 6
@@ -110,8 +110,8 @@ def _confusion(album: Album, conditions: Sequence[str], windows: np.ndarray) -> 
 def _roc_curves(album: Album, machines: Mapping[str, list[Prediction]]) -> None:
     grid = Grid(list(machines), 5, (2.2, 2.1) if len(machines) > 3 else (3.2, 2.9))
     caption = (
-        "Anomalies found against false alarms, as the threshold moves. A domain's curve sets its normal clips "
-        "against all anomalies. The diagonal is chance, and the shaded strip is the part that pAUC measures."
+        "Anomalies found against false alarms, as the threshold moves. A domain's curve sets its normal "
+        "clips against all anomalies. The diagonal is chance, and the shaded strip is what pAUC measures."
     )
     with album.draw("roc", "ROC curves", caption, grid.size) as figure:
         entries: dict[str, Any] = {}

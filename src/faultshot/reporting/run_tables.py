@@ -5,11 +5,20 @@ from typing import Any
 
 from faultshot.evaluation.outcome import Outcome, Prediction
 from faultshot.reporting.document import Cell, Figure, Table, count, percent
-from faultshot.reporting.published import OFFICIAL_SCORE_MEANING
+from faultshot.reporting.published import SCORE_MEANINGS
 
 Metrics = Mapping[str, Any]
 """DiagnosisMetrics or DetectionMetrics. A table is made when the keys that it shows are there."""
 
+CLASS_COLUMNS = {"precision": "Precision", "recall": "Recall", "f_score": "F-score"}
+RATES = {"false_alarm_rate": "False alarms", "recall": "Recall"}
+MACHINE_COLUMNS = {
+    "auc_source": "AUC source",
+    "auc_target": "AUC target",
+    "pauc": "pAUC",
+    "official_score": "Official score",
+    **RATES,
+}
 DOMAIN_COLUMNS = {
     "precision": "Precision",
     "recall": "Recall",
@@ -28,18 +37,19 @@ def headline(metrics: Metrics) -> list[Figure]:
         return [Figure("Accuracy", f"{percent(metrics['accuracy'], 2)}%", detail)]
     if "official_score" not in metrics:
         return []
-    target = percent(metrics["false_alarm_target"])
-    return [
-        *(
-            Figure("Official score", f"{percent(score, 2)}%", f"On the {part} machines; one training seed")
-            for part, score in metrics["official_scores"].items()
-        ),
-        Figure(
-            "False alarms",
-            f"{percent(metrics['false_alarm_rate'])}%",
-            f"Of normal test clips; the threshold was set for {target}%",
-        ),
-        Figure("Recall", f"{percent(metrics['recall'])}%", "Of anomalous test clips, at that threshold"),
+    figures = [
+        Figure("Official score", f"{percent(score, 2)}%", f"On the {part} machines")
+        for part, score in metrics["official_scores"].items()
+    ]
+    details = {"false_alarm_rate": "Of normal test clips", "recall": "Of anomalous test clips"}
+    if "false_alarm_target" in metrics:
+        details["false_alarm_rate"] += (
+            f"; the threshold was set for {percent(metrics['false_alarm_target'])}%"
+        )
+    return figures + [
+        Figure(name, f"{percent(metrics[key])}%", details[key])
+        for key, name in RATES.items()
+        if key in metrics
     ]
 
 
@@ -78,9 +88,9 @@ def result_tables(outcome: Outcome) -> dict[str, Table]:
 def _per_condition(metrics: Metrics) -> Table:
     return Table(
         "Scores by condition, in %",
-        ["Condition", "Precision", "Recall", "F-score"],
+        ["Condition", *CLASS_COLUMNS.values()],
         [
-            [name, *(percent(scores[key], 2) for key in ("precision", "recall", "f_score"))]
+            [name, *(percent(scores[key], 2) for key in CLASS_COLUMNS)]
             for name, scores in metrics["per_condition"].items()
         ],
         "Means over the trials, as in Table III of the printer paper.",
@@ -108,8 +118,8 @@ def _detectability(metrics: Metrics) -> Table:
     def cell(ratios: Mapping[str, float] | None) -> Cell:
         if ratios is None:
             return Cell("–", tone="faint")
-        tone = "bad" if ratios["nearest"] <= 1 else ""
-        return Cell(f"{ratios['nearest']:.2f}", f"({ratios['average']:.2f})", tone)  # type: ignore[arg-type]
+        nearest, average = ratios["nearest"], ratios["average"]
+        return Cell(f"{nearest:.2f}", f"({average:.2f})", "bad" if nearest <= 1 else "")
 
     rows: list[list[Cell | str]] = []
     for fault, by_known in metrics["detectability"].items():
@@ -121,27 +131,20 @@ def _detectability(metrics: Metrics) -> Table:
         "Detectability: nearest ratio (average ratio)",
         ["Left-out fault", "Decision", *metrics["conditions"]],
         rows,
-        "The nearest (and average) distance from the fault's windows to the centre of a known condition, over "
-        "the distance of that condition's own farthest window. The paper's rule: at a nearest ratio of 1 or "
-        "less, the fault passes as that condition. As in Eq. 4 and Table V of the printer paper.",
+        "The nearest (and average) distance from the fault's windows to the centre of a known condition, "
+        "over the distance of that condition's own farthest window. The paper's rule: at a nearest ratio of "
+        "1 or less, the fault passes as that condition. As in Eq. 4 and Table V of the printer paper.",
         labels=2,
     )
 
 
 def _per_machine(machines: Mapping[str, Mapping[str, float]]) -> Table:
-    two_domains = any("auc_target" in scores for scores in machines.values())
-    columns = {"auc_source": "AUC source", "auc_target": "AUC target"} if two_domains else {"auc": "AUC"}
-    columns |= {
-        "pauc": "pAUC",
-        "official_score": "Official score",
-        "false_alarm_rate": "False alarms",
-        "recall": "Recall",
-    }
+    columns = {key: name for key, name in MACHINE_COLUMNS.items() if any(key in m for m in machines.values())}
     return Table(
         "Scores by machine, in %",
         ["Machine", *columns.values()],
         [[name, *(percent(scores.get(key), 2) for key in columns)] for name, scores in machines.items()],
-        f"{OFFICIAL_SCORE_MEANING} False alarms and recall are what the threshold gave on the test clips.",
+        f"{SCORE_MEANINGS['detection']} As in Table 3 of the sound report.",
     )
 
 

@@ -1,5 +1,6 @@
 """Results as they are printed at the end of a run or a sweep."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from rich import box
@@ -8,21 +9,45 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from faultshot.evaluation.outcome import Outcome, RunFacts
+from faultshot.monitor.labels import printable
+from faultshot.reporting.comparison import compare
+from faultshot.reporting.comparison_tables import cautions, left_out, overview
 from faultshot.reporting.document import SIMULATED_NOTICE, Table
-from faultshot.reporting.run_tables import headline, missing_metrics, score_tables
+from faultshot.reporting.run_folders import load_runs
+from faultshot.reporting.run_tables import Metrics, headline, missing_metrics, score_tables
 from faultshot.reporting.settings import method_name
 
 
 def print_result(facts: RunFacts, outcome: Outcome, folder: Path) -> None:
     _say("")
     _say(f"{method_name(facts)} on {facts['data']}", "bold")
-    for table in score_tables(outcome.metrics).values():
-        _print_table(table)
-    for figure in headline(outcome.metrics):
-        _say(f"{figure.name}: {figure.value} ({figure.detail[0].lower()}{figure.detail[1:]})", "bold")
-    for notice in missing_metrics(outcome.metrics) + [SIMULATED_NOTICE] * facts["simulated"]:
-        _say(notice, "yellow")
+    print_metrics(outcome.metrics)
+    if facts["simulated"]:
+        _say(SIMULATED_NOTICE, "yellow")
     _say(f"Report: {folder / 'report.html'}")
+
+
+def print_metrics(metrics: Metrics) -> None:
+    for table in score_tables(metrics).values():
+        _print_table(table)
+    for figure in headline(metrics):
+        _say(f"{figure.name}: {figure.value} ({figure.detail[0].lower()}{figure.detail[1:]})", "bold")
+    for notice in missing_metrics(metrics):
+        _say(notice, "yellow")
+
+
+def print_comparison(folders: Sequence[Path]) -> None:
+    runs = load_runs(folders)
+    for comparison in compare(runs):
+        _say("")
+        _say(comparison.shared, "bold")
+        table = overview(comparison)
+        _print_table(table)
+        _say(table.note)
+    if (missing := left_out(runs)).rows:
+        _print_table(missing)
+    for notice in cautions(runs):
+        _say(notice, "yellow")
 
 
 def _print_table(table: Table) -> None:
@@ -40,4 +65,4 @@ def _say(line: str, style: str = "") -> None:
 
 def _text(text: str, style: str = "") -> Text:
     """Neither markup nor an escape sequence in a name acts on the terminal."""
-    return Text("".join(letter if letter.isprintable() else "?" for letter in text), style)
+    return Text(printable(text), style)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import wandb
 from pytorch_lightning.loggers import WandbLogger
 
 from faultshot.evaluation.outcome import Outcome, RunFacts
@@ -17,25 +18,10 @@ from faultshot.reporting.wandb_setup import (
     config_values,
     fact_values,
     metric_values,
-    require_login,
     run_id,
-    wandb,
+    start_wandb,
 )
 from faultshot.training.cache import Cache
-
-QUIET: dict[str, Any] = {
-    "silent": True,
-    "console": "off",
-    # Probing the machine is slow, and it asks a cloud's metadata address who the host is.
-    "x_disable_stats": True,
-    "x_disable_machine_info": True,
-    "x_disable_meta": True,
-    "x_save_requirements": False,
-    "disable_git": True,
-    "disable_code": True,
-    "sagemaker_disable": True,
-    "symlink": False,
-}
 
 
 class LossLogger(WandbLogger):
@@ -96,8 +82,7 @@ def track(
     files = folder.absolute() / "wandb"
     os.environ["WANDB_CACHE_DIR"] = str(Cache().root / "wandb")
     os.environ["WANDB_DATA_DIR"] = str(files)  # Artifacts wait here until they are synced.
-    if mode == "online":
-        require_login()
+    start_wandb(mode)
     earlier_attempt = run_id(folder)
     shutil.rmtree(files, ignore_errors=True)
     with wandb.init(
@@ -110,7 +95,6 @@ def track(
         project=project,
         entity=entity,
         config=config_values(config),
-        settings=wandb.Settings(**QUIET),
     ) as run:
         yield Tracker(config, LossLogger(run))
 

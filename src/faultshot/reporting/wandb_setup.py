@@ -3,21 +3,33 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+import wandb
 
 from faultshot.errors import InputError
 from faultshot.reporting.settings import augmentation_names, flatten, method_name
 
-# W&B reads this as it is imported, and would otherwise report errors to its makers, even offline.
-os.environ["WANDB_ERROR_REPORTING"] = "false"
+_QUIET: dict[str, Any] = {
+    "silent": True,
+    "console": "off",
+    # Probing the machine is slow, and includes a request to a cloud's metadata address.
+    "x_disable_stats": True,
+    "x_disable_machine_info": True,
+    "x_disable_meta": True,
+    "x_save_requirements": False,
+    "disable_git": True,
+    "disable_code": True,
+    "sagemaker_disable": True,
+    "symlink": False,
+}
 
-import wandb
 
-
-def require_login() -> None:
-    """W&B would ask for a key, and a sweep would hang on its prompt."""
-    wandb.setup(wandb.Settings(mode="online", silent=True))
-    if not wandb.login(prompt=False, verify=False):
+def start_wandb(mode: Literal["offline", "online"]) -> None:
+    """Start W&B's service, or reuse this process's. It never prompts: a sweep would hang on that."""
+    os.environ["WANDB_ERROR_REPORTING"] = "false"  # Otherwise it reports to its makers, even offline.
+    wandb.setup(wandb.Settings(mode=mode, **_QUIET))
+    if mode == "online" and not wandb.login(prompt=False, verify=False):
         raise InputError("W&B has no API key: run `wandb login` or set WANDB_API_KEY, or stay offline.")
 
 

@@ -1,0 +1,98 @@
+"""The charts that compare runs."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from faultshot.reporting.canvas import add_legend, colour, marker, wrap
+from faultshot.reporting.comparison import KINDS, PLACE, Comparison, Estimate, Setup
+
+THEIRS = "the printer paper's figure, on its own recordings"
+BAR_COLOURS = ("#9aa5b5", colour(0), colour(2))
+BAR_PANELS_ACROSS = 5
+
+Curve = Sequence[tuple[float, Estimate]]
+ScoreGrid = Mapping[str, Mapping[Setup, Estimate]]
+
+
+def draw_curves(
+    figure: Figure, curves: Mapping[str, Curve], x_label: str, y_label: str, theirs: Mapping[float, float]
+) -> None:
+    axes = figure.add_subplot(xlabel=x_label, ylabel=y_label)
+    axes.grid()
+    entries: dict[str, Any] = {}
+    for i, (label, curve) in enumerate(curves.items()):
+        x = [position for position, _ in curve]
+        mean, low, high = 100 * np.array([(each.mean, *_bounds(each)) for _, each in curve]).T
+        axes.fill_between(x, low, high, color=colour(i), alpha=0.18, linewidth=0)
+        (entries[label],) = axes.plot(x, mean, color=colour(i), marker=marker(i), markersize=4)
+    if theirs:
+        entries[THEIRS] = _mark_theirs(axes, list(theirs), [100 * score for score in theirs.values()])
+    positions = sorted({position for curve in curves.values() for position, _ in curve})
+    if positions[0] > 0 and positions[-1] >= 30 * positions[0]:
+        axes.set_xscale("log")
+        axes.minorticks_off()
+        axes.set_xticks(positions, [f"{position:.4g}" for position in positions])
+    bottom, top = axes.get_ylim()
+    axes.set_ylim(max(0, min(bottom, top - 2)), top)
+    axes.set_yticks([tick for tick in axes.get_yticks() if axes.get_ylim()[0] <= tick <= min(top, 100)])
+    add_legend(figure, entries, columns=1 if len(entries) < 3 else 2)
+
+
+def bars_size(comparison: Comparison, grid: ScoreGrid) -> tuple[float, float]:
+    rows, columns = _bars_shape(grid)
+    labels = _bar_labels(comparison)
+    lines = max(label.count("\n") for label in labels.values()) + 1
+    height = len(set(labels.values())) * (0.1 + 0.14 * lines) + 0.6
+    return min(11.0, 5.2 + 2.2 * columns), rows * height + 0.6
+
+
+def draw_bars(figure: Figure, comparison: Comparison, grid: ScoreGrid, theirs: Mapping[Setup, float]) -> None:
+    """A panel for each key of the grid, with a bar for each setup."""
+    labels = _bar_labels(comparison)
+    heights = {label: i for i, label in enumerate(dict.fromkeys(labels.values()))}
+    rows, columns = _bars_shape(grid)
+    entries: dict[str, Any] = {}
+    for i, (title, estimates) in enumerate(grid.items()):
+        axes = figure.add_subplot(rows, columns, i + 1, xlim=(0, 124), ylim=(len(heights) - 0.5, -0.5))
+        axes.set_title(wrap(title, 90 // columns), y=1, weight="bold")
+        axes.set_xticks([0, 50, 100] if columns > 3 else [0, 25, 50, 75, 100])
+        axes.set_yticks(range(len(heights)) if i % columns == 0 else [], heights if i % columns == 0 else [])
+        axes.spines.bottom.set_bounds(0, 100)
+        axes.grid(axis="x")
+        if i >= len(grid) - columns:
+            axes.set_xlabel(f"{comparison.score_name} (%)")
+        for setup, estimate in estimates.items():
+            y = heights[labels[setup]]
+            entries[KINDS[setup.kind]] = axes.barh(
+                y, 100 * estimate.mean, 0.68, color=BAR_COLOURS[setup.kind]
+            )
+            axes.text(104, y, f"{100 * estimate.mean:.1f}", va="center", size=8, in_layout=False)
+            if estimate.interval:
+                ends = [100 * end for end in estimate.interval]
+                (entries["95% interval"],) = axes.plot(ends, [y, y], "|-", color="black", linewidth=1)
+            if setup in theirs:
+                entries[THEIRS] = _mark_theirs(axes, [100 * theirs[setup]], [y])
+    in_order = {name: entries[name] for name in (*KINDS, "95% interval", THEIRS) if name in entries}
+    add_legend(figure, in_order, columns=len(in_order))
+
+
+def _bar_labels(comparison: Comparison) -> dict[Setup, str]:
+    return {setup: wrap(comparison.label(setup, PLACE), 48) for setup in comparison.setups}
+
+
+def _bars_shape(grid: ScoreGrid) -> tuple[int, int]:
+    rows = math.ceil(len(grid) / BAR_PANELS_ACROSS)
+    return rows, math.ceil(len(grid) / rows)
+
+
+def _bounds(estimate: Estimate) -> Sequence[float]:
+    return estimate.interval or (estimate.mean, estimate.mean)
+
+
+def _mark_theirs(axes: Axes, x: Sequence[float], y: Sequence[float]) -> Any:
+    return axes.plot(x, y, "D", markerfacecolor="white", markeredgecolor=colour(3), markersize=5.5)[0]
