@@ -1,5 +1,7 @@
 """Log-mel spectrograms."""
 
+from functools import cached_property
+
 import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
@@ -7,6 +9,7 @@ from torch import Tensor, nn
 from faultshot.parts.stage import Stage
 
 POWER_FLOOR = 1e-10
+_BANDS_PER_BLOCK = 16
 
 
 def to_decibels(power: Tensor) -> Tensor:
@@ -32,4 +35,15 @@ class LogMel(Stage, kind="log_mel"):
         padded = nn.functional.pad(windows[:, 0], (self.fft // 2, self.fft // 2))
         spectrum = torch.fft.rfft(padded.unfold(1, self.fft, self.hop) * self.taper)
         power = spectrum.real.square().addcmul_(spectrum.imag, spectrum.imag)
-        return to_decibels(self.bank @ power.mT)
+        mels = [power[..., bins] @ self.bank[bands, bins].T for bands, bins in self._blocks]
+        return to_decibels(torch.cat(mels, 2)).mT
+
+    @cached_property
+    def _blocks(self) -> list[tuple[slice, slice]]:
+        """Runs of bands, each with the bins that its filters cover. The rest of the bank is zeros."""
+        blocks = []
+        for first in range(0, len(self.bank), _BANDS_PER_BLOCK):
+            bands = slice(first, first + _BANDS_PER_BLOCK)
+            covered = self.bank[bands].any(0).nonzero().flatten().tolist() or [0]
+            blocks.append((bands, slice(covered[0], covered[-1] + 1)))
+        return blocks

@@ -31,13 +31,14 @@ class FeatureError(Stage, kind="feature_error"):
         return (as_vectors(rows) - self.mean) / self.spread
 
     def forward(self, rows: Tensor) -> Tensor:
-        return self.network(self.scaled(rows)).square().mean(1)
+        vectors = self.scaled(rows)
+        return (vectors - self.network(vectors)).square().mean(1)
 
 
-def stacked_frames(log_mel: Tensor) -> Tensor:
-    """Every run of five frames as one vector: (batch, bands, frames) to a view (batch, runs, 5 x bands)."""
-    bands = log_mel.shape[1]
-    return log_mel.mT.flatten(1).unfold(1, STACKED_FRAMES * bands, bands)
+def stacked_frames(frames: Tensor) -> Tensor:
+    """Every run of five frames as one vector: (..., frames, bands) to a view (..., runs, 5 x bands)."""
+    bands = frames.shape[-1]
+    return frames.flatten(-2).unfold(-1, STACKED_FRAMES * bands, bands)
 
 
 class FrameScorer(Stage):
@@ -50,7 +51,8 @@ class FrameScorer(Stage):
     def residuals(self, log_mel: Tensor) -> Tensor:
         """Shaped (batch, 5 x runs, bands)."""
         batch, bands, _ = log_mel.shape
-        return self.network(stacked_frames(log_mel).flatten(0, 1)).reshape(batch, -1, bands)
+        vectors = stacked_frames(log_mel.mT).flatten(0, 1).contiguous()
+        return (vectors - self.network(vectors)).view(batch, -1, bands)
 
 
 class FrameError(FrameScorer, kind="frame_error"):

@@ -11,7 +11,7 @@ _HIDDEN = (128, 128, 128, 128, 8, 128, 128, 128, 128)
 
 
 class Autoencoder(Stage, kind="autoencoder"):
-    """Maps vectors (batch, width) to their residuals: what is left once the reconstruction is taken away."""
+    """Maps vectors (batch, width) to their reconstructions."""
 
     def __init__(self, width: PositiveInt) -> None:
         super().__init__()
@@ -26,4 +26,4 @@ class Autoencoder(Stage, kind="autoencoder"):
         self.layers = nn.Sequential(*layers, nn.Linear(_HIDDEN[-1], width))
 
     def forward(self, vectors: Tensor) -> Tensor:
-        return vectors - self.layers(vectors)
+        return self.layers(vectors)

@@ -14,7 +14,8 @@ FEATURES = 128
 # Expansion factor, channels, repeats, and the stride of the first repeat.
 _BOTTLENECKS = ((2, 64, 5, 2), (4, 128, 1, 2), (2, 128, 6, 2), (4, 128, 1, 2), (2, 128, 2, 1))
 _TOTAL_STRIDE = 32
-_CELLS_PER_PASS = 2**18
+# Scoring a few clips at a time keeps the widest maps, 32 times the input, near the CPU.
+_INPUT_BYTES_PER_PASS = 2**19
 
 
 class MobileFaceNet(Stage, kind="mobilefacenet"):
@@ -49,7 +50,8 @@ class MobileFaceNet(Stage, kind="mobilefacenet"):
     def forward(self, log_mel: Tensor) -> Tensor:
         if self.training:
             return self._features(log_mel, log_mel.dtype)
-        passes = log_mel.split(max(1, _CELLS_PER_PASS // log_mel[0].numel()))
+        clip_bytes = log_mel[0].numel() * self.scoring_dtype.itemsize
+        passes = log_mel.split(max(1, _INPUT_BYTES_PER_PASS // clip_bytes))
         return torch.cat([self._features(clips, self.scoring_dtype) for clips in passes])
 
     def _features(self, log_mel: Tensor, dtype: torch.dtype) -> Tensor:
@@ -125,7 +127,7 @@ class _PRelu(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
         maps, slope = ctx.saved_tensors
         above = torch.ops.aten.threshold_backward(gradient, maps, 0)
-        below = gradient - above
+        below = gradient.sub_(above)  # Only the next convolution feeds it, so it is free to overwrite.
         return above.addcmul_(below, slope[:, None, None]), below.mul_(maps).sum((0, 2, 3))
 
 

@@ -1,6 +1,5 @@
 """Trains a machine's autoencoder: the sound report's on feature vectors, or the baseline's on frames."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 import torch
@@ -20,6 +19,7 @@ from faultshot.networks.autoencoder import Autoencoder
 from faultshot.parts.examples import Examples
 from faultshot.parts.rows import Rows, apply
 from faultshot.parts.stage import Stage
+from faultshot.training.batch_norm import set_momentum
 from faultshot.training.learner import Learner, Training
 from faultshot.training.settings import Budgets
 from faultshot.training.step_module import StepModule
@@ -36,10 +36,7 @@ class AutoencoderLearner(Learner):
         # A step is shorter than an exchange of gradients, so more devices would only slow it.
         training.hardware = training.hardware.model_copy(update={"devices": 1})
         steps = training.batches(self.budgets, len(vectors), self.batch_size)
-        for layer in network.modules():
-            if isinstance(layer, nn.BatchNorm1d):
-                # The baseline's 0.01, unless the training is too short for the averages to settle.
-                layer.momentum = min(1.0, max(0.01, 10 / steps))
+        set_momentum(network, 0.01, steps)
         training.run(AutoencoderModule(self, network, vectors), steps)
 
 
@@ -61,16 +58,15 @@ class FrameAutoencoderLearner(AutoencoderLearner):
     """The official baseline's network, on unscaled log-mel frames."""
 
     def learn(self, healthy: Examples, training: Training) -> Autoencoder:
-        # Stored frame by frame, so that every run of frames is a view.
-        log_mel = apply(lambda rows: rows.mT.contiguous(), healthy.rows).mT
-        _, bands, frames = log_mel.shape
+        log_mel = apply(lambda rows: rows.mT.contiguous(), healthy.rows)
+        _, frames, bands = log_mel.shape
         if frames < STACKED_FRAMES:
             raise InputError(
                 f"Clips of {healthy.window / healthy.sample_rate:.3g} s give {frames} log-mel frames; the "
                 f"baseline needs {STACKED_FRAMES}: use longer clips, or lower model.stages.log_mel.hop."
             )
         network = Autoencoder(STACKED_FRAMES * bands)
-        self.train(network, _FrameRuns(stacked_frames(log_mel)), training)
+        self.train(network, _FrameRuns(log_mel), training)
         return network
 
 
@@ -81,23 +77,25 @@ class BaselineLearner(Learner):
     score: Literal["mse", "mahalanobis"]
 
     def learn(self, healthy: Examples, training: Training) -> Stage:
-        scorer = _SCORES[self.score](self.network.learn(healthy, training)).eval()
+        scorer = _SCORES[self.score](training.fit(self.network, healthy)).eval()
         with torch.no_grad():
             scorer.fit(healthy)
         return scorer
 
 
-@dataclass(frozen=True, eq=False)
 class _FrameRuns:
-    """The runs of all clips (clips, runs, width), numbered through."""
+    """The runs of frames that lie within one clip, as views of log-mels (clips, frames, bands)."""
 
-    runs: Tensor
+    def __init__(self, log_mel: Tensor) -> None:
+        clips, frames, _ = log_mel.shape
+        self.runs = stacked_frames(log_mel.flatten(0, 1))
+        self.starts = torch.arange(clips * frames).view(clips, -1)[:, : frames - STACKED_FRAMES + 1].flatten()
 
     def __len__(self) -> int:
-        return self.runs.shape[0] * self.runs.shape[1]
+        return len(self.starts)
 
     def __getitem__(self, index: Tensor) -> Tensor:
-        return self.runs[index // self.runs.shape[1], index % self.runs.shape[1]]
+        return self.runs.index_select(0, self.starts[index])
 
 
 class AutoencoderModule(StepModule):
@@ -112,8 +110,7 @@ class AutoencoderModule(StepModule):
     def learn_batch(self, step: int) -> dict[str, Tensor]:
         batch = self.vectors[self.draw(len(self.vectors), self.settings.batch_size)].to(self.device)
         with self.autocast():
-            residuals = self.network(batch)
-        loss = residuals.square().mean()
+            loss = nn.functional.mse_loss(self.network(batch), batch)
         self.adam.zero_grad()
         loss.backward()
         self.adam.step()

@@ -17,7 +17,10 @@ from faultshot.monitor.monitor import Monitor
 from faultshot.networks.mobilefacenet import FEATURES, MobileFaceNet
 from faultshot.parts.examples import Examples
 from faultshot.parts.serialise import fingerprint
-from faultshot.training.learner import Exhibit, Learner, Training
+from faultshot.recordings.conform import same_rate
+from faultshot.training.batch_norm import set_momentum
+from faultshot.training.exhibit import Exhibit
+from faultshot.training.learner import Learner, Training
 from faultshot.training.settings import Budgets
 from faultshot.training.step_module import StepModule
 
@@ -45,7 +48,7 @@ class MobileFaceNetLearner(Learner):
 
     @cached_property
     def _donor(self) -> Monitor | None:
-        return Monitor.load(self.extractor_from) if self.extractor_from else None
+        return Monitor.load(self.extractor_from.expanduser()) if self.extractor_from else None
 
     def learn(self, healthy: Examples, training: Training) -> MobileFaceNet:
         sample = healthy.rows[
@@ -61,8 +64,9 @@ class MobileFaceNetLearner(Learner):
         band_hz = torch.from_numpy(
             librosa.mel_frequencies(bands + 2, fmax=healthy.sample_rate / 2)[1:-1]
         ).float()
-        module = ClassifierModule(self, network, healthy, band_hz)
-        training.run(module, training.batches(self.budgets, len(healthy), self.batch_size))
+        steps = training.batches(self.budgets, len(healthy), self.batch_size)
+        set_momentum(network, 0.1, steps)
+        training.run(ClassifierModule(self, network, healthy, band_hz), steps)
         if self.augment:
             training.exhibits.append(
                 self._exhibit(sample[:1], band_hz, Generator().manual_seed(training.seed))
@@ -88,7 +92,7 @@ class MobileFaceNetLearner(Learner):
         if not isinstance(extractor, MobileFaceNet):
             raise InputError(f"{where} holds no MobileFaceNet: name a monitor of model=mobilefacenet_ae.")
         rate = donor.layout.sample_rate
-        if rate != healthy.sample_rate:
+        if not same_rate(rate, healthy.sample_rate):
             raise InputError(
                 f"{where} was trained at {rate:g} Hz and these sounds are at {healthy.sample_rate:g} Hz: "
                 f"set data.sample_rate={rate:g} if they are higher, or train a new extractor."

@@ -1,0 +1,117 @@
+"""Log-mel, MobileFaceNet and the baseline's autoencoder."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from torch.utils.data import DataLoader
+
+from experiments.speed.case import Case
+from experiments.textbook import sound as textbook
+from faultshot.networks.mobilefacenet import MobileFaceNet
+from faultshot.parts.examples import Examples
+from faultshot.parts.rows import Windows, apply
+from faultshot.training.autoencoder_scorer import FrameAutoencoderLearner
+from faultshot.training.learner import Training
+from faultshot.training.log_mel import LogMelLearner
+from faultshot.training.settings import Budgets, Length
+
+_PLAIN = "plain float32"
+_BASELINE_EPOCHS = 4
+
+
+def cases() -> Iterator[Case]:
+    for clips, seconds, rate in ((24, 10, 16_000), (240, 10, 16_000), (40, 3.3, 44_100)):
+        yield _log_mel(clips, seconds, rate)
+    for precision, target in (("bfloat16", 4), ("float32", 3)):
+        yield _training((16, 128, 313), precision, target)
+    yield _training((24, 96, 110), "bfloat16", 4)
+    for shape in ((8, 128, 313), (80, 128, 313), (40, 96, 110)):
+        yield _scoring(shape, "bfloat16", 6)
+    yield _scoring((8, 128, 313), "float32", 3)
+    yield _baseline()
+
+
+def _noise(clips: int, samples: int, rate: int) -> Examples:
+    numbers = torch.arange(clips)
+    return Examples.of_windows(
+        Windows(torch.randn(1, clips * samples), samples, numbers * samples, numbers), rate
+    )
+
+
+def _log_mel(clips: int, seconds: float, rate: int) -> Case:
+    sounds = _noise(clips, round(seconds * rate), rate)
+    stage, windows = LogMelLearner().learn(sounds, Training("log-mel", 0, Path())), sounds.tensor()
+    return Case(
+        "Log-mel",
+        f"{clips} clips of {seconds} s at {rate} Hz",
+        partial(apply, stage, windows),
+        partial(textbook.log_mel, windows[:, 0].numpy(), rate),
+        "librosa, clip by clip",
+    )
+
+
+def _stepper(network: nn.Module, batch: Tensor, bfloat16: bool, fused: bool) -> Callable[[], None]:
+    adam = torch.optim.Adam(network.parameters(), fused=fused)
+    classes = torch.arange(len(batch))
+
+    def step() -> None:
+        with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
+            features = network(batch)
+        adam.zero_grad()
+        nn.functional.cross_entropy(features, classes).backward()
+        adam.step()
+
+    return step
+
+
+def _training(shape: tuple[int, int, int], precision: str, target: float) -> Case:
+    batch, ours = torch.randn(shape), MobileFaceNet(*shape[1:])
+    return Case(
+        f"MobileFaceNet training step, {precision}",
+        " x ".join(map(str, shape)),
+        _stepper(ours, batch, precision == "bfloat16", fused=True),
+        _stepper(textbook.mobilefacenet(ours.last_map), batch, bfloat16=False, fused=False),
+        _PLAIN,
+        target,
+    )
+
+
+def _scoring(shape: tuple[int, int, int], precision: str, target: float) -> Case:
+    """Both sides get the batches that a run would give them."""
+    log_mel, ours = torch.randn(shape), MobileFaceNet(*shape[1:], scoring_precision=precision).eval()
+    return Case(
+        f"MobileFaceNet scoring, {precision}",
+        " x ".join(map(str, shape)),
+        partial(apply, ours, log_mel),
+        partial(apply, textbook.mobilefacenet(ours.last_map).eval(), log_mel),
+        _PLAIN,
+        target,
+    )
+
+
+def _baseline() -> Case:
+    log_mel = torch.randn(200, 128, 63)
+    healthy = replace(_noise(len(log_mel), 1, 16_000), rows=log_mel)
+    length = Length(epochs=_BASELINE_EPOCHS)
+    learner = FrameAutoencoderLearner(budgets=Budgets(quick=length, standard=length, paper=length))
+
+    def ours() -> None:
+        with tempfile.TemporaryDirectory() as checkpoints:
+            learner.learn(healthy, Training("baseline", 0, Path(checkpoints)))
+
+    def yardstick() -> None:
+        network = textbook.autoencoder(640)
+        adam = torch.optim.Adam(network.parameters())
+        vectors = torch.cat([textbook.stacked_frames(clip) for clip in log_mel])
+        for _ in range(_BASELINE_EPOCHS):
+            for batch in DataLoader(vectors, 256, shuffle=True, drop_last=True):
+                adam.zero_grad()
+                nn.functional.mse_loss(network(batch), batch).backward()
+                adam.step()
+
+    return Case("Baseline training", f"200 clips of 2 s, {_BASELINE_EPOCHS} epochs", ours, yardstick)
