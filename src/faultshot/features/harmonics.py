@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn.functional import avg_pool1d
 
 from faultshot.features.cycle import find_cycle
+from faultshot.features.thinning import thinned
 from faultshot.parts.examples import Examples
 from faultshot.parts.rows import Windows
 from faultshot.parts.stage import Stage
@@ -48,7 +49,7 @@ class CycleHarmonics(Stage, kind="cycle_harmonics"):
 
     def fit(self, healthy: Examples) -> None:
         rows = healthy.rows
-        windows = rows[torch.linspace(0, len(rows) - 1, min(len(rows), _WINDOWS_FITTED)).long()]
+        windows = thinned(healthy, _WINDOWS_FITTED).tensor()
         stretches = rows.stretches() if isinstance(rows, Windows) else list(windows)
         period = find_cycle(stretches)
         self.remember(period=torch.tensor(period or 0.0, dtype=torch.float64))

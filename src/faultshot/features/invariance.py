@@ -6,7 +6,8 @@ from torch import Tensor
 from torch.nn.functional import interpolate
 
 from faultshot.features.harmonics import CycleHarmonics
-from faultshot.features.spectrum import QuietSpectrum
+from faultshot.features.spectrum import SpectrumShape
+from faultshot.features.thinning import thinned
 from faultshot.parts.examples import Examples
 from faultshot.parts.stage import Stage
 
@@ -24,13 +25,12 @@ class StartInvariance(Stage, kind="start_invariance"):
     def __init__(self, harmonics: PositiveInt = 12, spread: float = 0.25) -> None:
         super().__init__()
         self.cycle = CycleHarmonics(harmonics)
-        self.spectrum = QuietSpectrum()
+        self.spectrum = SpectrumShape(frame=256, quiet=0.5)
         self.spread = spread
 
     def fit(self, healthy: Examples) -> None:
         self.cycle.fit(healthy)
-        self.spectrum.fit(healthy)
-        curves = healthy.select(torch.randperm(len(healthy))[:2048]).through(self._curves).tensor()
+        curves = thinned(healthy, 2048).through(self._curves).tensor()
         centre = curves.mean(0)
         deviation = (curves - centre).square().mean((0, 2)).sqrt()[:, None]
         self.remember(centre=centre, scale=self.spread / deviation.where(deviation > 0, 1))

@@ -6,6 +6,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from faultshot.features.thinning import thinned
 from faultshot.parts.examples import Examples
 from faultshot.parts.stage import Stage
 
@@ -27,8 +28,7 @@ class Whiten(Stage, kind="whiten"):
         self.shrinkage = shrinkage
 
     def fit(self, healthy: Examples) -> None:
-        chosen = torch.linspace(0, len(healthy) - 1, min(len(healthy), _ROWS_FITTED)).long()
-        features = healthy.rows[chosen].flatten(1).double()
+        features = thinned(healthy, _ROWS_FITTED).tensor().flatten(1).double()
         centre = features.mean(0)
         deviation = features.std(0, correction=0)
         # What varies by no more than float32 rounding is a constant, and must not be magnified.
