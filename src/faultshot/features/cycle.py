@@ -8,26 +8,27 @@ from torch import Tensor
 
 from faultshot.recordings.recording import Recording
 
-_SHORTEST_CYCLE = 16
+_FEWEST_SAMPLES = 24
+_FEWEST_SECONDS = 0.25
+"""What repeats faster is a shaft or the mains, whose phase says nothing once the speed or load changes."""
 _MISMATCH_OF_A_CYCLE = 0.4
 """The share of a channel's variance that may fail to repeat."""
 _STRETCHES_SEARCHED = 7
 _SAMPLES_SEARCHED = 2**18
 
 
-def find_cycle(stretches: Sequence[Tensor]) -> float | None:
+def find_cycle(stretches: Sequence[Tensor], sample_rate: float) -> float | None:
     """The samples in one cycle of gap-free stretches (channels, time); None if they share no cycle.
 
-    A stretch must hold one and a half cycles to show them.
+    A cycle is a slow, smooth motion. A stretch must hold one and a half cycles to show them.
     """
     longest = sorted(stretches, key=lambda stretch: -stretch.shape[1])[:_STRETCHES_SEARCHED]
-    lengths = [stretch.shape[1] for stretch in longest]
     periods = [_period(stretch[:, :_SAMPLES_SEARCHED]) for stretch in longest]
-    found = sorted(period for period in periods if period)
+    found = sorted(period for period in periods if period and period >= _FEWEST_SECONDS * sample_rate)
     if not found:
         return None
     typical = found[len(found) // 2]
-    able = sum(length >= 1.5 * typical for length in lengths)
+    able = sum(stretch.shape[1] >= 1.5 * typical for stretch in longest)
     agreeing = [period for period in found if abs(period / typical - 1) < 0.05]
     return sum(agreeing) / len(agreeing) if len(agreeing) > able / 2 else None
 
@@ -35,15 +36,15 @@ def find_cycle(stretches: Sequence[Tensor]) -> float | None:
 def choose_window(healthy: Sequence[Recording]) -> int:
     """Whole cycles if there are any; else about 0.2 s, which spans a few turns of a motor's shaft."""
     segments = [torch.from_numpy(segment) for recording in healthy for segment in recording.segments]
-    longest = max(segment.shape[1] for segment in segments)
-    fifth_of_a_second = min(2 ** round(math.log2(healthy[0].sample_rate / 5)), 8192)
-    period = find_cycle(segments)
-    least = min(max(fifth_of_a_second, 256 if period else 1024), max(longest // 4, min(longest, 64)))
-    return round(math.ceil(least / period) * period) if period else least
+    rate, longest = healthy[0].sample_rate, max(segment.shape[1] for segment in segments)
+    if period := find_cycle(segments, rate):
+        return round(math.ceil(min(128, longest // 4) / period) * period)
+    wanted = min(max(2 ** round(math.log2(rate / 5)), 1024), 8192)
+    return min(wanted, max(longest // 4, 64))
 
 
 def _period(stretch: Tensor) -> float | None:
-    if stretch.shape[1] < 2 * _SHORTEST_CYCLE:
+    if stretch.shape[1] < 1.5 * _FEWEST_SAMPLES:
         return None
     mismatch = _mismatch(stretch)
     # A smooth signal resembles itself at short lags too: a cycle must first have moved away.
@@ -59,7 +60,8 @@ def _period(stretch: Tensor) -> float | None:
     if not close.any():
         return None
     first = int(close.int().argmax())
-    if first < _SHORTEST_CYCLE:
+    # Unrelated tones also meet again at some long lag, but they drift apart at once.
+    if first < _FEWEST_SAMPLES or curve[1 : 2 + first // 64].mean() - dips.min() > 0.25:
         return None
     period = _bottom(curve, first, first // 8)
     # The dip after many cycles is no wider, so it gives their length that much more exactly.

@@ -51,7 +51,7 @@ class CycleHarmonics(Stage, kind="cycle_harmonics"):
         rows = healthy.rows
         windows = thinned(healthy, _WINDOWS_FITTED).tensor()
         stretches = rows.stretches() if isinstance(rows, Windows) else list(windows)
-        period = find_cycle(stretches)
+        period = find_cycle(stretches, healthy.sample_rate)
         self.remember(period=torch.tensor(period or 0.0, dtype=torch.float64))
         if period is None:
             return
