@@ -11,7 +11,7 @@ import numpy as np
 
 from faultshot.errors import InputError
 from faultshot.recordings.cells import Values
-from faultshot.recordings.channels import channel_key, find_channels, list_names, split_unit
+from faultshot.recordings.channels import channel_key, choose_channels, find_channels, list_names, split_unit
 from faultshot.recordings.columns import SAMPLE_ROWS, Column, Table, check_width
 from faultshot.recordings.recording import MAX_RATE, MIN_RATE, ReadOptions
 from faultshot.recordings.source import VALUES_PER_BLOCK, Source
@@ -51,7 +51,12 @@ def open_mat(path: Path, options: ReadOptions) -> Source:
     short = [re.sub(r"^X\d+_", "", name) for name, _ in vectors]
     if len(set(short)) == len(short):
         vectors = [(name, values) for name, (_, values) in zip(short, vectors, strict=True)]
-    asked = find_channels([name for name, _ in vectors], options.channels or options.expected)
+    names = [name for name, _ in vectors]
+    asked = (
+        choose_channels(str(path), names, options)
+        if options.channels
+        else find_channels(names, options.expected)
+    )
     length = len(vectors[asked[0]][1]) if asked else max((len(values) for _, values in vectors), default=0)
     others = [name for name, values in vectors if len(values) != length]
     notes = [f"variables of another length were passed over: {list_names(others)}"] if others else []

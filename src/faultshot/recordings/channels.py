@@ -13,12 +13,12 @@ MONO = ("mono",)
 
 CHANNELS_OPTION = "--channels (in training: data.channels=[..])"
 
-_UNIT = re.compile(r"(.+?)\s*[(\[]([^()\[\]]*)[)\]]")
+_UNIT = re.compile(r"(.+?)\s*[(\[（]([^()\[\]]*)[)\]）]")
 _HOUSEKEEPING = re.compile(r"t|temp|temperature|battery.*|rssi|version|height|label")
 _QUANTITIES = {
-    "h": "h|mag|magnetic|magneticfield|magnetometer",
-    "a": "a|acc|accel|acceleration|accelerometer",
-    "w": "w|as|gyr|gyro|gyroscope|angularvelocity",
+    "h": "h|mag|magnetic|magneticfield|magnetometer|磁场",
+    "a": "a|acc|accel|acceleration|accelerometer|加速度",
+    "w": "w|as|gyr|gyro|gyroscope|angularvelocity|角速度",
 }
 # WitMotion writes the micro sign as U+02AF; U+FFFD is what a Latin-1 one decodes to.
 _MICRO = str.maketrans(dict.fromkeys("μʯ\ufffd", "u"))

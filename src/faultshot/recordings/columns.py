@@ -9,7 +9,7 @@ import numpy as np
 
 from faultshot.errors import InputError
 from faultshot.recordings.cells import Values
-from faultshot.recordings.channels import channel_key
+from faultshot.recordings.channels import channel_key, list_names
 
 Kind = Literal["number", "stamp", "text"]
 
@@ -93,7 +93,11 @@ def find_roles(table: Table) -> Roles:
             clocks.append(at)
         elif _names_sensors(column, key, alone=is_last and not signals):
             sensors.append(at)
-        elif column.kind == "text" or _COUNTER.fullmatch(key):
+        elif column.kind == "text":
+            if len(column.labels) > _MAX_SENSORS and re.search(r"\d", example := next(iter(column.labels))):
+                name = column.name or f"column {at + 1}"
+                table.notes.append(f"{name} is passed over: {list_names([example])} is not a plain number")
+        elif _COUNTER.fullmatch(key):
             continue
         elif _CLOCK.fullmatch(key) or (
             (_PERHAPS_CLOCK.fullmatch(key) or "time" in key or not (signals or is_last))

@@ -147,17 +147,18 @@ def _find_header(
     if separator == " " and "stamp" in kinds[1:2]:
         rows = [["date", *row] if len(row) == len(kinds) - 1 else row for row in rows]
     spanning = [row for row in rows if len(row) > valued[-1] and (separator != " " or len(row) == len(kinds))]
-    headers = [row for row in spanning if _names_columns(row, valued) or row is rows[-1]]
+    units = []
+    if len(spanning) > 1 and all(_UNIT.fullmatch(spanning[-1][at]) for at in valued if spanning[-1][at]):
+        units = spanning.pop() if _names_columns(spanning[-2], valued) else []
+    headers = [row for row in spanning if _names_columns(row, valued)]
     if not headers:
-        if separator != " " and rows and len(rows[-1]) > 1 and not above[-1].startswith("#"):
+        if separator != " " and rows and 1 < len(rows[-1]) <= valued[-1] and not above[-1].startswith("#"):
             raise InputError(
                 f"{name} has {len(rows[-1])} names in its header but {valued[-1] + 1} cells in its rows: "
                 "name every column, and separate cells by semicolons if numbers have decimal commas"
             )
         return [], []
-    if len(headers) > 1 and all(_UNIT.fullmatch(headers[-1][at]) for at in valued if headers[-1][at]):
-        return headers[-2], headers[-1]
-    return (headers[-1], []) if _names_columns(headers[-1], valued) else ([], [])
+    return headers[-1], units
 
 
 def _is_numbering(row: Sequence[str]) -> bool:

@@ -81,8 +81,12 @@ def open_live(
     elif (head := _gather_head(arrivals)).startswith(b"RIFF"):
         opened = _open_wav(name, head, arrivals, options)
     else:
-        from faultshot.recordings.text import open_log
+        from faultshot.recordings.text import is_binary, open_log
 
+        if is_binary(head):
+            raise InputError(
+                f"{name} is neither text nor WAV: if it is raw audio, give --raw FORMAT and --rate HZ"
+            )
         opened = require_rate(open_log(name, filter(None, chain([head], arrivals)), options, notes))
     return match_channels(opened, channels, units, chosen_by_user=bool(options.channels))
 

@@ -34,19 +34,19 @@ class _Run:
         self.offset = self.last = np.nan_to_num(first.samples[:, :1], posinf=0, neginf=0)
         self.taken = self.given = 0
 
-    def feed(self, samples: Samples) -> Iterator[Block]:
+    def feed(self, samples: Samples) -> list[Block]:
         self.taken += samples.shape[1]
         self.last = samples[:, -1:]
         return self._resample(samples, last=False)
 
-    def finish(self) -> Iterator[Block]:
+    def finish(self) -> list[Block]:
         padding = round(_FILTER_REACH / self.ratio)
         return self._resample(self.last.repeat(padding, axis=1), last=True)
 
-    def _resample(self, samples: Samples, last: bool) -> Iterator[Block]:
+    @np.errstate(all="ignore")  # The sensor checks report non-finite samples.
+    def _resample(self, samples: Samples, last: bool) -> list[Block]:
         frames = self.stream.resample_chunk(np.ascontiguousarray((samples - self.offset).T), last)
         frames = frames[: max(round(self.taken * self.ratio), 1) - self.given]
-        if len(frames):
-            start = self.start + self.given / self.rate
-            yield Block(frames.T + self.offset, start, self.after_gap and not self.given)
-            self.given += len(frames)
+        start, after_gap = self.start + self.given / self.rate, self.after_gap and not self.given
+        self.given += len(frames)
+        return [Block(frames.T + self.offset, start, after_gap)] if len(frames) else []

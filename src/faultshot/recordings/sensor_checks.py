@@ -81,7 +81,10 @@ def _repeats(values: NDArray[np.float32], sample_rate: float) -> tuple[Kind, str
     jumps = np.abs(values[changes + 1].astype(float) - values[changes])
     # A slow signal on a coarse scale repeats its values too, but it moves one step at a time.
     creeps = np.mean(jumps < 1.5 * jumps.min()) >= 0.8
-    if not creeps and len(changes) >= 3 and np.quantile(runs[1:-1], 0.2) >= _HELD_RUN:
+    on_a_beat = (
+        len(changes) > 5 and np.gcd.reduce(runs[1:-1]) >= _HELD_RUN and np.ptp(values) > 1.5 * jumps.min()
+    )
+    if on_a_beat or (not creeps and len(changes) >= 3 and np.quantile(runs[1:-1], 0.2) >= _HELD_RUN):
         period = float(np.median(runs[1:-1]))
         often = f", {sample_rate / period:.2g} times a second" if np.isfinite(sample_rate) else ""
         return "held", (

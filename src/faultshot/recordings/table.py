@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
@@ -76,12 +77,18 @@ def _of_one_sensor(
     name: str, batches: Iterable[Batch], column: Column, wanted: str | None
 ) -> Iterator[Batch]:
     """A sensor called WT901(left) answers to 'left' too."""
-    seen: dict[float, str] = {}
+    rows: Counter[float] = Counter()
     for numbers, (*columns, codes) in batches:
+        rows.update(
+            dict(zip(*np.unique(codes[_complete([codes, columns[0]])], return_counts=True), strict=True))
+        )
         texts = list(column.labels)
-        # A damaged row may hold any text where the sensor's name should be.
-        for code in np.unique(codes[_complete([codes, *columns[:1]])]):
-            seen[code] = texts[int(code)] if column.kind == "text" else f"{code:g}"
+        # A name on a row or two is damage, not a sensor.
+        seen = {
+            code: texts[int(code)] if column.kind == "text" else f"{code:g}"
+            for code, count in rows.items()
+            if count > 2
+        }
         matches = [
             code
             for code, label in seen.items()

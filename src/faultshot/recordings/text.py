@@ -36,7 +36,7 @@ def open_log(name: str, chunks: Iterable[bytes], options: ReadOptions, notes: li
     head = next(pieces, b"")
     if not head.strip():
         raise InputError(f"{name} is empty, so it has no samples: check that the logger was recording")
-    if head[:512].count(b"\0") > len(head[:512]) / 8:
+    if is_binary(head):
         raise InputError(f"{name} is binary, or text in UTF-16: save it as CSV in UTF-8")
     lines = head[: _MAX_LINE_BYTES // 2].splitlines(keepends=True)[:_HEAD_LINES]
     dialect = find_dialect(name, [line.decode().rstrip("\r\n") for line in lines])
@@ -59,6 +59,10 @@ def open_log(name: str, chunks: Iterable[bytes], options: ReadOptions, notes: li
                 notes.append("the last row was cut off, and is dropped")
 
     return open_table(Table(name, columns, read, notes), options)
+
+
+def is_binary(head: bytes) -> bool:
+    return len(re.findall(rb"[\x00-\x08\x0e-\x19]", head[:512])) > len(head[:512]) / 32
 
 
 def _whole_lines(name: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -149,13 +153,10 @@ class _Parser:
     def _refit(self, line: str) -> bytes:
         dialect, width = self.dialect, len(self.dialect.kinds)
         cells = split_header(line, dialect.separator)
-        if len(set(filter(None, cells)) & set(dialect.header)) > min(1, len(dialect.header) - 1):
-            if (
-                list(filter(None, cells))
-                != [name for name in dialect.header if name][-len(list(filter(None, cells))) :]
-            ):
-                raise InputError(f"{self.name} changes its columns part of the way through: split it there")
-        elif line.lstrip().startswith("#"):
+        names, known = (list(filter(None, row)) for row in (cells, dialect.header))
+        if len(set(names) & set(known)) > 1 and known[: len(names)] != names and known != ["date", *names]:
+            raise InputError(f"{self.name} changes its columns part of the way through: split it there")
+        if line.lstrip().startswith("#") and len(cells) != width:
             return b""
         if any(cells[max(width, len(dialect.header)) :]):
             cells = []  # Two rows ran together.

@@ -1,0 +1,46 @@
+"""Text logs, from the file to gap-free samples at a known rate."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from experiments.speed.case import Case
+from experiments.textbook.reading import read_log
+from faultshot.recordings.reader import read_recording
+
+_AXES = ["hx", "hy", "hz"]
+
+
+def write_log(path: Path, rows: int, rate: int, columns: list[str], separator: str, dated: bool) -> Path:
+    """Made-up values. With dates, it has the layout of WitMotion's app."""
+    values = np.random.default_rng(0).normal(20, 9, (9973, len(columns)))
+    cells = [separator.join(f"{value:.3f}" for value in row) for row in values]
+
+    def clock(row: int) -> str:
+        minutes, seconds = divmod(row / rate, 60)
+        stamp = f"2026-3-2 {minutes // 60:.0f}:{minutes % 60:.0f}:{seconds:.3f}{separator}WT901BLE68(left)"
+        return stamp if dated else f"{row / rate:.6f}"
+
+    with path.open("w") as file:
+        file.write(separator.join(["time", *["DeviceName"] * dated, *columns]) + "\n")
+        file.writelines(f"{clock(row)}{separator}{cells[row % len(cells)]}\n" for row in range(rows))
+    return path
+
+
+def cases() -> Iterator[Case]:
+    wide = ["ax", "ay", "az", "wx", "wy", "wz", *_AXES]
+    eight = [f"v{number}" for number in range(8)]
+    shapes = [
+        ("5 minutes, 3 channels at 100 Hz", 32_400, 100, _AXES, _AXES, ",", False),
+        ("54 minutes, 3 channels at 100 Hz", 324_000, 100, _AXES, _AXES, ",", False),
+        ("54 minutes, WitMotion's layout with dates", 324_000, 100, wide, _AXES, "\t", True),
+        ("1 minute, 8 channels at 3200 Hz", 192_000, 3200, eight, eight, ";", False),
+    ]
+    with TemporaryDirectory() as folder:
+        for number, (shape, rows, rate, columns, channels, separator, dated) in enumerate(shapes):
+            path = write_log(Path(folder, f"{number}.csv"), rows, rate, columns, separator, dated)
+            textbook = partial(read_log, path, separator, channels, "%Y-%m-%d %H:%M:%S.%f" if dated else None)
+            yield Case("Reading a text log", shape, partial(read_recording, path), textbook, "pandas")
