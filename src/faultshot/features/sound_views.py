@@ -1,13 +1,146 @@
-"""Several summaries of a clip over time, each of which shows another kind of fault."""
+"""Three summaries of a clip over time, each of which shows another kind of fault."""
 
+import functools
+import math
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
 import torch
 from torch import Tensor
 
+from faultshot.errors import InputError
+from faultshot.parts.examples import Examples
 from faultshot.parts.stage import Stage
+
+View = Literal["spectrum", "levels", "modulation"]
+
+_SPECTRUM_BANDS, _LEVEL_BANDS, _FLUX_BANDS, _CARRIER_BANDS, _MODULATION_RATES = 1024, 64, 16, 8, 10
+WIDTHS: dict[View, int] = {
+    "spectrum": _SPECTRUM_BANDS,
+    "levels": 2 * _LEVEL_BANDS + _FLUX_BANDS,
+    "modulation": _CARRIER_BANDS * (_MODULATION_RATES + 1),
+}
+# Frames are given in samples at this rate. At higher rates they keep about their duration.
+_RATE = 16_000
+_SPECTRUM_FRAME, _LEVEL_FRAME, _ENVELOPE_FRAME = 2048, 256, 64
+_QUIET_SHARE = 0.2
+_SAMPLES_PER_PASS = 2**17
+_TINY = 1e-9
+
+
+def pick_views(features: Tensor, views: Sequence[View]) -> Tensor:
+    """The columns of `SoundViews`' features that belong to these views."""
+    if features.shape[1:] != (sum(WIDTHS.values()),):
+        raise InputError(
+            "This scorer or distance needs the features of model=fusion: "
+            "for another encoder, choose scorer=nearest, mahalanobis or autoencoder."
+        )
+    parts = dict(zip(WIDTHS, features.split(list(WIDTHS.values()), dim=1), strict=True))
+    return torch.cat([parts[view] for view in views], dim=1)
+
+
+def without_level(features: Tensor, share: float) -> Tensor:
+    """`SoundViews`' features with this share of the overall level taken out of those that follow the gain."""
+    spectrum, levels, modulation = (pick_views(features, [view]) for view in WIDTHS)
+    quiet, usual, flux = levels.split(_LEVEL_BANDS, dim=1)
+    shapes = [logs - share * logs.mean(1, keepdim=True) for logs in (spectrum, quiet, usual)]
+    return torch.cat([*shapes, flux, modulation], dim=1)
 
 
 class SoundViews(Stage, kind="sound_views"):
+    """Maps windows of any length and rate to the same number of natural logarithms: see `WIDTHS`."""
+
+    sample_rate: Tensor
+
+    def fit(self, healthy: Examples) -> None:
+        self.remember(sample_rate=torch.tensor(float(healthy.sample_rate)))
+        shortest = 3 * _LEVEL_FRAME * self._stretch
+        if healthy.window < shortest:
+            raise InputError(
+                f"Windows of {healthy.window} samples are too short to show how a sound changes: "
+                f"use clips, or a data.window, of at least {shortest} samples."
+            )
+
     def forward(self, windows: Tensor) -> Tensor:
-        window = torch.hann_window(512, device=windows.device)
-        power = torch.stft(windows.mean(1), 512, 256, window=window, return_complex=True).abs().square()
-        return (power + 1e-10).log().mean(-1)
+        passes = windows.mean(1).split(max(1, _SAMPLES_PER_PASS // windows.shape[2]))
+        return torch.cat([self._views(sound) for sound in passes])
+
+    @property
+    def _stretch(self) -> int:
+        return max(1, round(float(self.sample_rate) / _RATE))
+
+    def _views(self, sound: Tensor) -> Tensor:
+        sound = sound - sound.mean(1, keepdim=True)
+        # The gain is set aside, so that one floor under the logarithms suits every scale.
+        gain = sound.abs().mean(1, keepdim=True).clamp_min(1e-30)
+        sound, level = sound.div_(gain), 2 * gain.log()
+        quiet, usual, flux = self._levels(sound)
+        parts = [self._spectrum(sound) + level, quiet + level, usual + level, flux, *self._modulation(sound)]
+        return torch.cat(parts, dim=1)
+
+    def _spectrum(self, sound: Tensor) -> Tensor:
+        """Fine enough for a single tone that comes, goes or moves."""
+        frame = min(_SPECTRUM_FRAME * self._stretch, sound.shape[1] // 4 * 2)
+        return self._in_bands(_power(sound, frame, frame // 2).log_().mean(1), _SPECTRUM_BANDS)
+
+    def _levels(self, sound: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Per band: the quietest frames, which passing noise leaves alone; all frames; how fast they change."""
+        frame = _LEVEL_FRAME * self._stretch
+        power = self._in_bands(_power(sound, frame, frame // 2), _LEVEL_BANDS)
+        broad = power @ _frequency_bands(_LEVEL_BANDS, _FLUX_BANDS, _RATE).to(power.device)
+        flux = broad.log_().diff(dim=1).abs_().mean(1)
+        logs = power.log_().mT.contiguous()
+        count = max(1, int(_QUIET_SHARE * logs.shape[2]))
+        # numpy's selection is vectorised; torch's is several times slower.
+        quietest = torch.from_numpy(np.partition(logs.cpu().numpy(), count - 1)[..., :count])
+        return quietest.mean(2).to(logs.device), logs.mean(2), flux.add_(_TINY).log_()
+
+    def _modulation(self, sound: Tensor) -> tuple[Tensor, Tensor]:
+        """Per broad band: the spectrum of its envelope, for knocks and beats, and its peak, for a click."""
+        frame = _ENVELOPE_FRAME * self._stretch
+        power = _power(sound, frame, frame // 4)
+        # Levelled first, or a band's envelope would be that of its loudest bin alone.
+        power /= power.log().mean(1, keepdim=True).exp_()
+        envelope = self._in_bands(power, _CARRIER_BANDS).sqrt_().mT.contiguous()
+        envelope /= envelope.mean(2, keepdim=True)
+        peak = envelope.amax(2).log_()
+        beats = _power(envelope.sub_(1), envelope.shape[2], 1)[:, :, 0]
+        rates = beats @ _rate_bands(beats.shape[2]).to(beats.device)
+        return rates.log_().flatten(1), peak
+
+    def _in_bands(self, bins: Tensor, bands: int) -> Tensor:
+        if bins.shape[-1] == bands and self.sample_rate <= _RATE:
+            return bins
+        return bins @ _frequency_bands(bins.shape[-1], bands, float(self.sample_rate)).to(bins.device)
+
+
+def _power(signal: Tensor, frame: int, hop: int) -> Tensor:
+    """(..., frames, bins), without the bin at 0 Hz."""
+    taper = torch.hann_window(frame, device=signal.device)
+    spectrum = torch.fft.rfft(signal.unfold(-1, frame, hop) * taper)
+    squares = torch.view_as_real(spectrum).square_()[..., 1:, :]
+    return (squares[..., 0] + squares[..., 1]).add_(_TINY)
+
+
+@functools.lru_cache(maxsize=16)
+def _frequency_bands(bins: int, bands: int, sample_rate: float) -> Tensor:
+    """Equal bands up to 8 kHz, where machines say most, and fast-widening ones above."""
+    top = sample_rate / _RATE
+    scale = torch.linspace(0, 1, bands + 1, dtype=torch.float64)
+    if top > 1:
+        scale *= 1 + math.log(top) / 4
+        scale = torch.where(scale > 1, (4 * (scale - 1)).exp(), scale) / top
+    return _averaging(bins * scale, bins)
+
+
+@functools.lru_cache(maxsize=4)
+def _rate_bands(bins: int) -> Tensor:
+    """Equal steps in the logarithm of the rate, from three cycles in a window."""
+    return _averaging(torch.from_numpy(np.geomspace(2, bins, _MODULATION_RATES + 1)), bins)
+
+
+def _averaging(edges: Tensor, bins: int) -> Tensor:
+    """Weights (bins, bands) for the mean between each two edges, which may fall inside a bin."""
+    shares = (edges - torch.arange(bins)[:, None]).clamp_(0, 1).diff(dim=1)
+    return (shares / shares.sum(0)).float()

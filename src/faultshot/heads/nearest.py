@@ -7,8 +7,13 @@ from pydantic import NonNegativeInt
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from faultshot.heads.scorer import Scorer, as_vectors, clips_of, near_twins, vectors_of
-from faultshot.parts.examples import Examples
+from faultshot.heads.scorer import Scorer, as_vectors
+from faultshot.heads.twins import Twins, passes
+
+
+def distances(vectors: Tensor, normal: Tensor) -> Tensor:
+    # In float32 the matrix product inside cdist would lose the small distances.
+    return torch.cdist(vectors.double(), normal.double()).float()
 
 
 class NearestNeighbour(Scorer, kind="nearest_neighbour"):
@@ -31,26 +36,29 @@ class NearestNeighbour(Scorer, kind="nearest_neighbour"):
         self.density_neighbours = density_neighbours
         self.skip_twins = skip_twins
 
-    def fit(self, healthy: Examples) -> None:
-        self.remember(normal=self._placed(vectors_of(healthy)))
-        clips = clips_of(healthy)
-        twins = near_twins(self.normal, healthy)[clips][:, clips]
-        distances = self._distances(self.normal)
-        spacing = torch.ones(len(clips))
+    def fit_vectors(self, vectors: Tensor, twins: Twins) -> Tensor:
+        self.remember(normal=self._placed(vectors), spacing=torch.ones(len(vectors)))
         if self.density_neighbours:
-            skipped = twins if self.skip_twins else clips[:, None] == clips
-            count = min(self.density_neighbours, int((~skipped).sum(1).min()))
-            spacing = distances.masked_fill(skipped, torch.inf).topk(count, largest=False).values.mean(1)
-        self.remember(spacing=spacing.clamp_min(1e-9))
-        self.remember(held_out=(distances / self.spacing).masked_fill_(twins, torch.inf).amin(1))
+            skipped = twins if self.skip_twins else Twins(twins.clips, twins.groups[:, :1])
+            nearest = self._nearest_others(skipped, min(self.density_neighbours, len(vectors)))
+            spacing = nearest.nan_to_num(posinf=torch.nan).nanmean(1)
+            # Exact copies have no spacing at all.
+            self.remember(spacing=spacing.clamp_min(float(spacing.mean()) * 1e-3 or 1.0))
+        return self._nearest_others(twins, 1)[:, 0]
 
     def forward(self, rows: Tensor) -> Tensor:
-        return (self._distances(self._placed(as_vectors(rows))) / self.spacing).amin(1)
+        return self._scaled_distances(self._placed(as_vectors(rows))).amin(1)
+
+    def _nearest_others(self, twins: Twins, count: int) -> Tensor:
+        apart = (
+            self._scaled_distances(self.normal[rows]).masked_fill_(twins.mask(rows), torch.inf)
+            for rows in passes(len(self.normal))
+        )
+        return torch.cat([part.topk(count, largest=False).values for part in apart])
 
     def _placed(self, vectors: Tensor) -> Tensor:
         return normalize(vectors) if self.metric == "cosine" else vectors
 
-    def _distances(self, vectors: Tensor) -> Tensor:
-        # In float32 the matrix product inside cdist would lose the small distances.
-        distances = torch.cdist(vectors.double(), self.normal.double()).float()
-        return distances.square() / 2 if self.metric == "cosine" else distances
+    def _scaled_distances(self, vectors: Tensor) -> Tensor:
+        apart = distances(vectors, self.normal)
+        return (apart.square_() / 2 if self.metric == "cosine" else apart) / self.spacing

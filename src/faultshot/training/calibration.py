@@ -10,10 +10,13 @@ from torch import Tensor
 
 from faultshot.errors import InputError
 from faultshot.heads.detector import Detector
-from faultshot.heads.scorer import TWINS, Scorer, clips_of, mean_by_clip, vectors_of
+from faultshot.heads.scorer import Scorer, vectors_of
+from faultshot.heads.twins import FEWEST_CLIPS, USUAL_TWINS, clips_of, mean_by_clip
 from faultshot.parts.examples import Examples
 from faultshot.parts.rows import apply
 from faultshot.parts.stage import Stage
+
+_DOMAIN_ALLOWANCE = 4
 
 
 def fit_detector(
@@ -23,10 +26,16 @@ def fit_detector(
     clips = clips_of(healthy)
     scorer = fit_scorer(healthy)
     scores = scorer.held_out if isinstance(scorer, Scorer) else _cross_fitted(fit_scorer, healthy, clips)
+    domains = healthy.domain.float()
     # Too few clips cannot show the tail. Their windows can, and vary at least as much.
     if (int(clips.max()) + 2) * false_alarm_rate >= 1:
-        scores = mean_by_clip(scores, clips)
+        scores, domains = mean_by_clip(scores, clips), mean_by_clip(domains, clips)
     threshold = upper_limit(scores, false_alarm_rate)
+    # Ten target clips in a thousand could all lie above that limit.
+    domain_rate = _DOMAIN_ALLOWANCE * false_alarm_rate
+    for own in (scores[domains == domain] for domain in domains.unique()):
+        if len(own) >= FEWEST_CLIPS and domain_rate < 1:
+            threshold = max(threshold, upper_limit(own, domain_rate))
     if not 0 < threshold < math.inf:
         raise InputError(
             "No alarm threshold can be set, because the normal clips of a machine are all alike: "
@@ -71,5 +80,5 @@ def _twin_groups(centres: Tensor) -> list[Tensor]:
     if len(centres) == 1:
         return [torch.zeros(1, dtype=torch.long)]
     tree = ward(torch.pdist(centres.double()).numpy())
-    labels = torch.from_numpy(cut_tree(tree, min(len(centres), max(4, len(centres) // TWINS)))[:, 0])
+    labels = torch.from_numpy(cut_tree(tree, min(len(centres), max(4, len(centres) // USUAL_TWINS)))[:, 0])
     return [(labels == label).nonzero().flatten() for label in labels.unique()]
