@@ -5,13 +5,16 @@ from pathlib import Path
 
 _TEXT_KEY = re.compile(r"\+*(out|name|enroll_from|data\.(root|truth|healthy|sensor)|.*\.extractor_from)")
 _LIST_KEY = re.compile(r"\+*data\.(channels|machines)")
+_SWEEP_FLAGS = {"-m", "--multirun"}
 _LIST = re.compile(r"\[([^\[\]]*)\]")
 
 
 def quote_text_values(arguments: list[str]) -> list[str]:
     """So `out=run (1)`, `data.root=Prüflauf` and `data.root=2024_01` mean what they say."""
-    sweeping = not {"-m", "--multirun"}.isdisjoint(arguments)
-    return [_quote_argument(argument, sweeping) for argument in arguments]
+    sweeping = not _SWEEP_FLAGS.isdisjoint(arguments)
+    # Hydra's parser takes no flag between two overrides, so -m goes first.
+    flags_first = sorted(arguments, key=lambda argument: argument not in _SWEEP_FLAGS)
+    return [_quote_argument(argument, sweeping) for argument in flags_first]
 
 
 def _quote_argument(argument: str, sweeping: bool) -> str:

@@ -3,9 +3,11 @@
 The experiment stack takes seconds to import, so it is loaded only after Hydra has accepted the command line.
 """
 
+import contextlib
 import os
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,7 @@ from faultshot.errors import InputError
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the configs inside the package; a checkout has them at its top.
 CONFIGS = _PACKAGE / "conf" if (_PACKAGE / "conf").exists() else _PACKAGE.parents[1] / "conf"
+_USERS_ERRORS = (InputError, OSError, HydraException, OmegaConfBaseException)
 
 
 def main() -> int:
@@ -40,7 +43,7 @@ def main() -> int:
     except KeyboardInterrupt:
         print("Interrupted. The same command resumes.", file=sys.stderr)
         return INTERRUPTED
-    except (InputError, OSError, HydraException, OmegaConfBaseException) as error:
+    except _USERS_ERRORS as error:
         return _complain(error)
     return 0
 
@@ -58,18 +61,25 @@ def run(config: DictConfig) -> None:
 
         run_sweep_job(config, overrides, state.job.num)
     else:
-        build_job(plain_config(config), overrides).run()
+        with _one_line_errors():
+            build_job(plain_config(config), overrides).run()
 
 
 class SweepOpener(Callback):
     def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
         from faultshot.cli.sweeps import open_sweep
 
-        try:
+        with _one_line_errors():
             open_sweep(config)
-        except (InputError, OSError) as error:
-            # Hydra would turn an ordinary exception into a warning, and go on.
-            raise SystemExit(_complain(error)) from None
+
+
+@contextlib.contextmanager
+def _one_line_errors() -> Iterator[None]:
+    """Exit here: Hydra would add lines to a job's exception, and turn a callback's into a warning."""
+    try:
+        yield
+    except _USERS_ERRORS as error:
+        raise SystemExit(_complain(error)) from None
 
 
 def _complain(error: Exception) -> int:

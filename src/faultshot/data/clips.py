@@ -53,7 +53,9 @@ def find_machines(root: Path, truth: Path | None) -> dict[str, Machine]:
 
 def _machine_folders(folder: Path, depth: int) -> Iterator[Path]:
     children = list_folders(folder)
-    if any(child.name.casefold() in {"train", "test", *_TRUTH_OF_FOLDER} for child in children) or (depth == _DEEPEST_MACHINE and _sounds(folder)):
+    has_parts = any(child.name.casefold() in {"train", "test", *_TRUTH_OF_FOLDER} for child in children)
+    is_root_with_clips = depth == _DEEPEST_MACHINE and _sounds(folder)
+    if has_parts or is_root_with_clips:
         yield folder
     elif depth:
         for child in children:

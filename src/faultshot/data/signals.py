@@ -156,7 +156,10 @@ class SignalData(DataModule):
             self.register(recording, role)
             self.notes += [f"{self.short_name(recording)}: {note}" for note in recording.notes]
             if len(recording.channels) > len(first.channels):
-                conform(first, first.sample_rate, recording.channels, recording.units)  # Names the mismatch.
+                raise InputError(
+                    f"{recording.name} has the channels {', '.join(recording.channels)}, but {first.name} has "
+                    f"only {', '.join(first.channels)}: name those to use with data.channels=[...]."
+                )
             recording = conform(recording, recording.sample_rate, first.channels, first.units)
             check_recording(recording)
             if not same_rate(recording.sample_rate, rate):

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
-from scipy import stats
 from torch import Tensor
 from torchmetrics.functional import classification
 
+from faultshot.evaluation.interval import mean_interval
 from faultshot.evaluation.outcome import Ratios
 from faultshot.heads.distance import Distance
 from faultshot.parts.rows import apply
@@ -50,8 +50,7 @@ def class_metrics(predicted: Tensor, truth: Tensor, conditions: Sequence[str]) -
         "confusion": (confusion.double() / len(predicted)).tolist(),
     }
     if len(predicted) > 1:
-        margin = stats.t.ppf(0.975, len(predicted) - 1) * stats.sem(accuracies.numpy())
-        low, high = metrics["accuracy"] - margin, metrics["accuracy"] + margin
+        low, high = mean_interval(accuracies.tolist())
         metrics["accuracy_interval"] = [max(0.0, low), min(1.0, high)]
     return metrics
 
