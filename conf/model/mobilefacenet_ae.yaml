@@ -7,7 +7,6 @@ name: mobilefacenet_ae
 task: detection
 published: true
 pooled: true
-extractor_from: null # a saved monitor whose MobileFaceNet is reused instead of training one
 stages:
   log_mel:
     _target_: faultshot.training.log_mel.LogMelLearner
@@ -24,7 +23,7 @@ stages:
     batch_size: 16
     learning_rate: 0.001
     scoring_precision: float32 # bfloat16 is faster where it is native
-    extractor_from: ${model.extractor_from}
+    extractor_from: null # a saved monitor whose MobileFaceNet is reused instead of training one
     budgets:
       quick: {steps: 10}
       standard: {steps: 500}

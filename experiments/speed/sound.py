@@ -30,9 +30,9 @@ def cases() -> Iterator[Case]:
     for precision, target in (("bfloat16", 4), ("float32", 3)):
         yield _training((16, 128, 313), precision, target)
     yield _training((24, 96, 110), "bfloat16", 4)
-    for shape in ((8, 128, 313), (80, 128, 313), (40, 96, 110)):
+    for shape in ((32, 128, 313), (4, 128, 313), (64, 96, 110)):
         yield _scoring(shape, "bfloat16", 6)
-    yield _scoring((8, 128, 313), "float32", 3)
+    yield _scoring((32, 128, 313), "float32", 3)
     yield _baseline()
 
 
@@ -82,13 +82,13 @@ def _training(shape: tuple[int, int, int], precision: str, target: float) -> Cas
 
 
 def _scoring(shape: tuple[int, int, int], precision: str, target: float) -> Case:
-    """Both sides get the batches that a run would give them."""
-    log_mel, ours = torch.randn(shape), MobileFaceNet(*shape[1:], scoring_precision=precision).eval()
+    """One batch. The plain network loses most on large ones, whose maps are paged in anew at each layer."""
+    batch, ours = torch.randn(shape), MobileFaceNet(*shape[1:], scoring_precision=precision).eval()
     return Case(
         f"MobileFaceNet scoring, {precision}",
         " x ".join(map(str, shape)),
-        partial(apply, ours, log_mel),
-        partial(apply, textbook.mobilefacenet(ours.last_map).eval(), log_mel),
+        partial(ours.requires_grad_(False), batch),
+        partial(textbook.mobilefacenet(ours.last_map).eval().requires_grad_(False), batch),
         _PLAIN,
         target,
     )

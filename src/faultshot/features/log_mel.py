@@ -29,7 +29,7 @@ class LogMel(Stage, kind="log_mel"):
         super().__init__()
         self.fft = fft
         self.hop = hop
-        self.register_buffer("taper", torch.hann_window(fft), persistent=False)
+        self.register_buffer("taper", torch.hann_window(fft, dtype=torch.double).float(), persistent=False)
 
     def forward(self, windows: Tensor) -> Tensor:
         padded = nn.functional.pad(windows[:, 0], (self.fft // 2, self.fft // 2))

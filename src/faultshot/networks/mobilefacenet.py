@@ -46,6 +46,7 @@ class MobileFaceNet(Stage, kind="mobilefacenet"):
         self.head = nn.Sequential(
             _Unit(512, 512, self.last_map, depthwise=True, linear=True), _Unit(512, FEATURES, 1, linear=True)
         )
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, log_mel: Tensor) -> Tensor:
         if self.training:
@@ -100,7 +101,7 @@ class _Unit(nn.Module):
     def forward(self, maps: Tensor) -> Tensor:
         if not self.training:
             maps = self._folded(maps)
-        elif self.strided_depthwise:
+        elif self.strided_depthwise and maps.dtype == torch.bfloat16:
             maps = self.norm(_StridedDepthwise.apply(maps, self.conv.weight.to(maps.dtype)))
         else:
             maps = self.norm(self.conv(maps))

@@ -108,9 +108,11 @@ class AutoencoderModule(StepModule):
         return self.adam
 
     def learn_batch(self, step: int) -> dict[str, Tensor]:
-        batch = self.vectors[self.draw(len(self.vectors), self.settings.batch_size)].to(self.device)
+        chosen = self.draw(len(self.vectors), self.settings.batch_size)
+        batch = self.vectors[chosen].to(self.device, self.compute_dtype)
         with self.autocast():
-            loss = nn.functional.mse_loss(self.network(batch), batch)
+            reconstruction = self.network(batch)
+        loss = nn.functional.mse_loss(reconstruction, batch)
         self.adam.zero_grad()
         loss.backward()
         self.adam.step()

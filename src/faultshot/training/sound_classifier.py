@@ -77,7 +77,8 @@ class MobileFaceNetLearner(Learner):
         if not self.augment and len(healthy.machine.unique()) == 1:
             raise NotApplicableError(
                 "One machine with augment=none is a single class, so the classifier has nothing to learn: "
-                "choose augmentations (augment=all), add a machine, or set model.extractor_from=MODEL."
+                "choose augmentations (augment=all), add a machine, or reuse a trained extractor "
+                "(model.stages.encoder.extractor_from=MODEL)."
             )
         batch = min(self.batch_size, len(healthy))
         if batch < 2 * devices:
@@ -88,7 +89,7 @@ class MobileFaceNetLearner(Learner):
 
     def _reuse(self, donor: Monitor, healthy: Examples, shape: torch.Size) -> MobileFaceNet:
         *front_end, extractor = donor.encoder.settings["stages"]
-        where = f"model.extractor_from={self.extractor_from}"
+        where = f"extractor_from={self.extractor_from}"
         if not isinstance(extractor, MobileFaceNet):
             raise InputError(f"{where} holds no MobileFaceNet: name a monitor of model=mobilefacenet_ae.")
         rate = donor.layout.sample_rate

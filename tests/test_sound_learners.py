@@ -1,0 +1,179 @@
+"""The sound learners learn, and the report's system works as a command."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+from sklearn.metrics import roc_auc_score
+from sklearn.neighbors import NearestCentroid
+
+from faultshot.errors import InputError
+from faultshot.features.augment import BandMask, TimeBurst
+from faultshot.monitor.monitor import Monitor
+from faultshot.parts.examples import Examples
+from faultshot.parts.rows import Windows
+from faultshot.parts.serialise import fingerprint
+from faultshot.training.autoencoder_scorer import BaselineLearner, FeatureAutoencoderLearner
+from faultshot.training.fitting import identify
+from faultshot.training.learner import Training
+from faultshot.training.settings import Budget, Hardware
+from faultshot.training.sound_classifier import MobileFaceNetLearner
+from tests.folders import refusal, run, sound_folder, tone, write
+
+BUDGETS = dict.fromkeys(("quick", "standard", "paper"), {"steps": 1})  # noqa: RUF024
+AUGMENT = {"burst": TimeBurst([10, 20], [0.1, 0.2], 1), "mask": BandMask([0.3, 0.4], 1)}
+SYSTEM = ("+experiment=dcase2023", "budget.steps=2")
+
+
+def examples(rows, **labels):
+    numbers = torch.arange(len(rows))
+    windows = Windows(torch.zeros(1, len(rows)), 1, numbers, numbers)
+    return replace(Examples.of_windows(windows, 16_000), rows=rows, **labels)
+
+
+def training(folder, steps, **hardware):
+    torch.manual_seed(0)
+    return Training("test", 0, folder, Budget(steps=steps), Hardware(accelerator="cpu", **hardware))
+
+
+def two_machines(count, seed):
+    """Log-mels that differ only in where one weak line lies."""
+    machine = torch.arange(count) % 2
+    rows = 3 * torch.randn(count, 16, 16, generator=torch.Generator().manual_seed(seed)) - 40
+    rows[torch.arange(count), 4 + 7 * machine] += 12
+    return examples(rows, machine=machine)
+
+
+@torch.no_grad()
+def class_accuracy(network):
+    """Of the nearest class mean, on unseen clips of both machines and of each made-up anomaly."""
+    sets = []
+    for seed in (1, 2):
+        clips, rng = two_machines(40, seed), torch.Generator().manual_seed(seed)
+        rows = [clips.rows, *(kind(clips.rows[:20], None, rng) for kind in AUGMENT.values())]
+        classes = [*clips.machine.tolist(), *[2] * 20, *[3] * 20]
+        sets.append((torch.nn.functional.normalize(network(torch.cat(rows))), classes))
+    return NearestCentroid().fit(*sets[0]).score(*sets[1])
+
+
+@pytest.mark.parametrize("loss", ["arcface", "softmax"])
+def test_the_classifier_learns_machines_and_made_up_anomalies(tmp_path, loss):
+    learner = MobileFaceNetLearner(budgets=BUDGETS, augment=AUGMENT, loss=loss, batch_size=32)
+    record = training(tmp_path, 80)
+    network = learner.learn(two_machines(256, 0), record)
+    untrained = learner.model_copy(update={"learning_rate": 0}).learn(
+        two_machines(256, 0), training(tmp_path / "0", 1)
+    )
+    assert class_accuracy(network) > 0.8 > 0.7 > class_accuracy(untrained)
+    assert list(record.exhibits[0].panels) == ["Normal", "Burst", "Mask"]
+
+
+def test_two_processes_train_the_classifier_and_hand_its_weights_back(tmp_path):
+    learner = MobileFaceNetLearner(budgets=BUDGETS, augment={}, loss="softmax", batch_size=32)
+    record = training(tmp_path, 15, devices=2)
+    network = learner.learn(two_machines(256, 0), record)
+    unseen = two_machines(80, 1)
+    features = network(unseen.rows).detach()
+    assert network.head[0].norm.num_batches_tracked == 15
+    assert (
+        NearestCentroid().fit(features[:40], unseen.machine[:40]).score(features[40:], unseen.machine[40:])
+        > 0.9
+    )
+
+
+def test_too_few_clips_for_the_devices_are_refused(tmp_path):
+    with pytest.raises(InputError, match="3 windows is too small for 2 device"):
+        MobileFaceNetLearner(budgets=BUDGETS, augment={}).learn(
+            two_machines(3, 0), training(tmp_path, 1, devices=2)
+        )
+
+
+@pytest.mark.parametrize(
+    ("learner", "shape"),
+    [
+        (FeatureAutoencoderLearner(budgets=BUDGETS), lambda frames: 1000 + 50 * frames[..., 0]),
+        (BaselineLearner(score="mse", network={"budgets": BUDGETS}), lambda frames: frames),
+        (BaselineLearner(score="mahalanobis", network={"budgets": BUDGETS}), lambda frames: frames),
+    ],
+    ids=["features", "mse", "mahalanobis"],
+)
+def test_an_autoencoder_learns_which_patterns_are_normal(tmp_path, learner, shape):
+    """Normal and anomalous rows have the same size, and differ only in the plane where they lie."""
+    torch.manual_seed(0)
+    axes = torch.linalg.qr(torch.randn(20, 4)).Q
+    normal, anomalous = (
+        shape(plane @ torch.randn(300, 2, 1) + 0.05 * torch.randn(300, 20, 10)) for plane in axes.split(2, 1)
+    )
+    record = training(tmp_path, 120)
+    scorer = learner.learn(examples(normal[:200]), record)
+    scores = scorer(torch.cat([normal[200:], anomalous[200:]])).detach()
+    first, *_, last = (row["reconstruction"] for row in record.losses["test"])
+    assert last < first / 4
+    assert roc_auc_score([0] * 100 + [1] * 100, scores) > 0.9
+
+
+def test_clips_too_short_for_the_baseline_are_refused(tmp_path):
+    learner = BaselineLearner(score="mse", network={"budgets": BUDGETS})
+    with pytest.raises(InputError, match="give 4 log-mel frames"):
+        learner.learn(examples(torch.randn(9, 16, 4)), training(tmp_path, 1))
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    """A folder with one machine's sounds, and a monitor of them by the report's system."""
+    folder = tmp_path_factory.mktemp("sounds")
+    run(folder / "first", *SYSTEM, f"data.root={sound_folder(folder / 'data', ['fan'])}")
+    return folder
+
+
+def other_machine(folder, rate):
+    for number in range(6):
+        write(folder / "normal" / f"{number}.wav", tone(0.2, number, 20_000), rate)
+    return f"data.root={folder}"
+
+
+def test_an_extractor_is_reused_for_a_new_machine_with_longer_clips(made, tmp_path):
+    donor = made / "first" / "model"
+    reuse = (f"model.stages.encoder.extractor_from={donor}", "augment=none")
+    metrics = run(tmp_path / "out", *SYSTEM, *reuse, other_machine(tmp_path / "data", 8000))
+    assert metrics["train_steps"] == 3 * 2  # The autoencoder, on all clips and on each half.
+    assert fingerprint(Monitor.load(tmp_path / "out" / "model").encoder) == fingerprint(
+        Monitor.load(donor).encoder
+    )
+
+
+def test_an_extractor_is_known_by_its_content(made, tmp_path):
+    monitor, keys = Monitor.load(made / "first" / "model"), []
+    for _ in range(2):
+        next(monitor.encoder.parameters()).data += 1
+        monitor.save(tmp_path)
+        keys.append(identify(MobileFaceNetLearner(budgets=BUDGETS, augment={}, extractor_from=tmp_path)))
+    assert keys[0] != keys[1]
+
+
+@pytest.mark.parametrize(
+    ("rate", "change", "cause"),
+    [
+        (16_000, "seed=0", "set data.sample_rate=8000"),
+        (8000, "model.stages.log_mel.bands=64", "other log-mels"),
+    ],
+)
+def test_an_extractor_of_other_log_mels_is_refused(made, tmp_path, capsys, rate, change, cause):
+    reuse = f"model.stages.encoder.extractor_from={made / 'first' / 'model'}"
+    data = other_machine(tmp_path / "data", rate)
+    assert cause in refusal(capsys, *SYSTEM, reuse, data, change, f"out={tmp_path / 'out'}")
+
+
+def test_one_machine_without_augmentations_is_refused(made, tmp_path, capsys):
+    line = refusal(capsys, *SYSTEM, "augment=none", f"data.root={made / 'data'}", f"out={tmp_path}")
+    assert "single class" in line
+
+
+def test_the_baselines_share_their_networks_and_hold_no_extractor(made, tmp_path, capsys):
+    data = ("+experiment=dcase2023", "budget.steps=2", f"data.root={made / 'data'}")
+    run(tmp_path / "mse", *data, "model=baseline_mse")
+    assert "Reusing" not in capsys.readouterr().out
+    run(tmp_path / "mahalanobis", *data, "model=baseline_mahalanobis")
+    assert capsys.readouterr().out.count("Reusing") == 3
+    reuse = f"model.stages.encoder.extractor_from={tmp_path / 'mse' / 'model'}"
+    assert "holds no MobileFaceNet" in refusal(capsys, *data, reuse, f"out={tmp_path / 'out'}")
