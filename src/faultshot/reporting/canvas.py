@@ -64,7 +64,7 @@ class Album:
             heading = 0.5 + 0.14 * stamp.count("\n")
             height += heading
             figure = Figure((width, height))
-            figure.set_layout_engine("constrained", rect=(0, 0, 1, 1 - heading / height))
+            figure.set_layout_engine("constrained", h_pad=0.06, rect=(0, 0, 1, 1 - heading / height))
             figure.text(0.1 / width, 1 - 0.06 / height, title, va="top", size=11, weight="bold")
             figure.text(0.1 / width, 1 - 0.28 / height, stamp, va="top", size=8, color=GREY)
             yield figure
@@ -111,4 +111,4 @@ def add_legend(
     # Labels are set afterwards, since matplotlib hides those that start with an underscore.
     legend = figure.legend(entries.values(), ["-"] * len(entries), loc=f"outside {place}", ncols=columns)
     for text, label in zip(legend.get_texts(), entries, strict=True):
-        text.set_text(wrap(label, 90 // columns))
+        text.set_text(wrap(label, max(34, 100 // columns)))

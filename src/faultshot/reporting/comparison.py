@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean, stdev
 from typing import Any, TypeVar
-from zlib import crc32
 
 from scipy.special import stdtrit
 
 from faultshot.reporting.run_folders import RunFolder
-from faultshot.reporting.settings import augmentation_names, flatten, method_name, setting_text
+from faultshot.reporting.settings import augmentation_names, flat_settings, method_name, setting_text
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -24,8 +23,9 @@ PLACE = ("data", "scenario")
 FRACTION, SAMPLING = "data.health_fraction", "data.health_sampling"
 
 _NO_EFFECT = {"seed", "out", "name", "pictures", "logger", "overrides", "provenance"}
+_HASHES = ("provenance.source", "provenance.data")
 _OF_THE_METHOD = ("model.", "scorer", "augment")
-_IMPLIED = (*_OF_THE_METHOD, "scenario.", "data.root", "provenance.")
+_IMPLIED = (*_OF_THE_METHOD, "scenario.", "data.root", "provenance.", "budget.seeds")
 """Settings that mostly follow from a choice such as `model=`, and are shown only where they add to it."""
 
 
@@ -57,7 +57,7 @@ class Setup:
             "method": method_name(self.results),
             "data": self.results["data"],
             "scenario": self.results.get("scenario", ""),
-            "augment": config.get("overrides", {}).get("augment") or augmentation_names(config),
+            "augment": augmentation_names(config),
         }
 
     def text(self, key: str) -> str:
@@ -114,9 +114,7 @@ class Comparison:
     def differing(self) -> list[str]:
         """The settings that differ, less those that merely follow from another."""
         keys = list(dict.fromkeys(key for setup in self.setups for key in setup.settings))
-        overridden = {
-            key for setup in self.setups for run in setup.runs for key in run.config.get("overrides", {})
-        }
+        overridden = {key.lstrip("+~") for setup in self.setups for key in setup.runs[0].config["overrides"]}
         free = [key for key in dict.fromkeys(["method", *PLACE, *keys]) if not key.startswith(_IMPLIED)]
         chosen = [key for key in free if self._splits(key, [])]
         typed = [key for key in keys if key.startswith(_IMPLIED) and (key in overridden or key == "augment")]
@@ -170,6 +168,8 @@ def group_by(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, lis
 
 
 def setting_name(key: str) -> str:
+    if key == "false_alarm_rate":  # The result has the same name.
+        return "false_alarm_target"
     return key.removesuffix("._target_").replace("provenance.", "hash of ")
 
 
@@ -183,12 +183,8 @@ def is_number(value: Any) -> bool:
 
 
 def _effective(config: dict[str, Any]) -> dict[str, Any]:
-    hashes = {
-        name: f"{crc32(str(config['provenance'].get(name)).encode()):08x}" for name in ("source", "data")
-    }
-    return flatten(
-        {key: value for key, value in config.items() if key not in _NO_EFFECT} | {"provenance": hashes}
-    )
+    flat = flat_settings(config)
+    return {key: flat[key] for key in flat if key.partition(".")[0] not in _NO_EFFECT or key in _HASHES}
 
 
 def _in_order(comparison: Comparison) -> list[Setup]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from faultshot.errors import InputError
@@ -82,7 +82,9 @@ def _facts(runs: Sequence[RunFolder], comparisons: Sequence[Comparison]) -> dict
     }.items():
         values = sorted({setup.text(key) for setup in setups} - {""})
         facts[name] = "; ".join(values) if len(values) < 5 else ""
-    facts["Seeds"] = ", ".join(map(str, sorted({run.results["seed"] for run in runs if run.results})))
+    seeds = sorted({run.results["seed"] for run in runs if run.results})
+    facts["Seeds"] = f"{len(seeds)} (seed={','.join(map(str, seeds))})" if seeds else ""
+    facts |= {each.score_name: published.SCORE_MEANINGS[each.task] for each in comparisons}
     return {name: value for name, value in facts.items() if value}
 
 
@@ -104,8 +106,7 @@ def _sections(comparison: Comparison, pictures: Path) -> Iterator[Section]:
         members = Comparison(comparison.task, [setup for setup in scored if setup in {*rest, *ends}])
         yield from _side_by_side(members, Album(pictures, members.shared))
     yield _feature_spaces(comparison)
-    meaning = published.SCORE_MEANINGS[comparison.task]
-    yield Section(f"All {comparison.task} results", meaning, tables=[tables.overview(comparison)])
+    yield Section(f"All {comparison.task} results", tables=[tables.overview(comparison)])
 
 
 def _curves(comparison: Comparison, setups: Sequence[Setup], key: str) -> list[list[Setup]]:
@@ -138,7 +139,7 @@ def _sensitivity(comparison: Comparison, key: str, curves: list[list[Setup]], al
             )
         like_theirs = any(published.printer_scenario(row[0].results) == "combined" for row in rows)
         theirs = published.PRINTER_SENSITIVITY if like_theirs and not contiguous else {}
-        caption += " " + _band_note([setup for row in rows for setup in row])
+        caption += " " + _interval_caption(_score(setup) for row in rows for setup in row)
         title = "Accuracy by amount of healthy data"
         with album.draw(f"sensitivity_{sampling}", title, caption, (7.6, 3.6 + 0.1 * len(lines))) as figure:
             draw_curves(figure, lines, x_label, f"{comparison.score_name} (%)", theirs)
@@ -149,17 +150,15 @@ def _trend(comparison: Comparison, key: str, curves: list[list[Setup]], album: A
     lines = {comparison.label(row[0], [key]): [(s.settings[key], _score(s)) for s in row] for row in curves}
     title = f"{comparison.score_name} by {key}"
     name = re.sub(r"\W", "_", f"{comparison.task}_by_{key}")
-    with album.draw(name, title, _band_note(comparison.setups), (7.6, 3.6 + 0.1 * len(lines))) as figure:
+    with album.draw(
+        name, title, _interval_caption(map(_score, comparison.setups)), (7.6, 3.6 + 0.1 * len(lines))
+    ) as figure:
         draw_curves(figure, lines, key, f"{comparison.score_name} (%)", {})
     return Section(title, pictures=list(album.pictures.values()))
 
 
-def _band_note(setups: Sequence[Setup]) -> str:
-    over = {"seeds": "training seeds", "shots": "the draws of shots, where a point has one seed"}
-    kinds = [words for kind, words in over.items() if any(_score(setup).over == kind for setup in setups)]
-    return (
-        f"The band is the 95% interval over {', or '.join(kinds)}." if kinds else "One seed for each point."
-    )
+def _interval_caption(estimates: Iterable[Estimate]) -> str:
+    return tables.interval_note(list(estimates)).replace("† ", "")
 
 
 def _side_by_side(comparison: Comparison, album: Album) -> Iterator[Section]:
@@ -168,8 +167,8 @@ def _side_by_side(comparison: Comparison, album: Album) -> Iterator[Section]:
         table = tables.score_grid(comparison, f"{heading}, in %", grid)
         if len(table.rows) > MOST_BARS:
             return Section(title, tables=[table])
-        caption = tables.interval_note([each for column in grid.values() for each in column.values()])
-        with album.draw(name, heading, caption.replace("† ", ""), bars_size(comparison, grid)) as figure:
+        caption = _interval_caption(each for column in grid.values() for each in column.values())
+        with album.draw(name, heading, caption, bars_size(comparison, grid)) as figure:
             draw_bars(figure, comparison, grid, theirs)
         return Section(title, "", [album.pictures[name]], [table])
 
@@ -195,7 +194,7 @@ def _feature_spaces(comparison: Comparison) -> Section:
         shown += [Picture(path, comparison.label(setup)) for path in paths if path.is_file()][:1]
     text = (
         "Test windows' features laid out in a plane by t-SNE, for one seed of each setup, as in Fig. 6 of the "
-        "printer paper. A condition that forms one island of its own can be named from one shot."
+        "printer paper. Conditions that mix here are hard to tell apart; sizes and gaps are not to scale."
     )
     return Section("Feature spaces", text, shown[:MOST_FEATURE_SPACES], side_by_side=True)
 

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
-from faultshot.reporting.canvas import add_legend, colour, marker, wrap
+from faultshot.reporting.canvas import GREY, add_legend, colour, marker, wrap
 from faultshot.reporting.comparison import KINDS, PLACE, Comparison, Estimate, Setup
 
-THEIRS = "the printer paper's figure, on its own recordings"
+THEIRS = "the paper's, on its own data"
 BAR_COLOURS = ("#9aa5b5", colour(0), colour(2))
 BAR_PANELS_ACROSS = 5
 
@@ -30,6 +31,8 @@ def draw_curves(
         mean, low, high = 100 * np.array([(each.mean, *_bounds(each)) for _, each in curve]).T
         axes.fill_between(x, low, high, color=colour(i), alpha=0.18, linewidth=0)
         (entries[label],) = axes.plot(x, mean, color=colour(i), marker=marker(i), markersize=4)
+    if over := sorted({each.over for curve in curves.values() for _, each in curve} - {""}):
+        entries[f"95% interval over {' or '.join(over)}"] = Patch(color=GREY, alpha=0.25, linewidth=0)
     if theirs:
         entries[THEIRS] = _mark_theirs(axes, list(theirs), [100 * score for score in theirs.values()])
     positions = sorted({position for curve in curves.values() for position, _ in curve})
@@ -40,7 +43,7 @@ def draw_curves(
     bottom, top = axes.get_ylim()
     axes.set_ylim(max(0, min(bottom, top - 2)), top)
     axes.set_yticks([tick for tick in axes.get_yticks() if axes.get_ylim()[0] <= tick <= min(top, 100)])
-    add_legend(figure, entries, columns=1 if len(entries) < 3 else 2)
+    add_legend(figure, entries, columns=min(len(entries), 3 if len(curves) == 1 else 2))
 
 
 def bars_size(comparison: Comparison, grid: ScoreGrid) -> tuple[float, float]:
@@ -58,7 +61,7 @@ def draw_bars(figure: Figure, comparison: Comparison, grid: ScoreGrid, theirs: M
     rows, columns = _bars_shape(grid)
     entries: dict[str, Any] = {}
     for i, (title, estimates) in enumerate(grid.items()):
-        axes = figure.add_subplot(rows, columns, i + 1, xlim=(0, 124), ylim=(len(heights) - 0.5, -0.5))
+        axes = figure.add_subplot(rows, columns, i + 1, xlim=(0, 128), ylim=(len(heights) - 0.5, -0.5))
         axes.set_title(wrap(title, 90 // columns), y=1, weight="bold")
         axes.set_xticks([0, 50, 100] if columns > 3 else [0, 25, 50, 75, 100])
         axes.set_yticks(range(len(heights)) if i % columns == 0 else [], heights if i % columns == 0 else [])
@@ -71,14 +74,16 @@ def draw_bars(figure: Figure, comparison: Comparison, grid: ScoreGrid, theirs: M
             entries[KINDS[setup.kind]] = axes.barh(
                 y, 100 * estimate.mean, 0.68, color=BAR_COLOURS[setup.kind]
             )
-            axes.text(104, y, f"{100 * estimate.mean:.1f}", va="center", size=8, in_layout=False)
+            axes.text(104, y, f"{100 * estimate.mean:.2f}", va="center", size=8, in_layout=False)
             if estimate.interval:
                 ends = [100 * end for end in estimate.interval]
-                (entries["95% interval"],) = axes.plot(ends, [y, y], "|-", color="black", linewidth=1)
+                (entries[f"95% interval over {estimate.over}"],) = axes.plot(
+                    ends, [y, y], "|-", color="black", linewidth=1
+                )
             if setup in theirs:
                 entries[THEIRS] = _mark_theirs(axes, [100 * theirs[setup]], [y])
-    in_order = {name: entries[name] for name in (*KINDS, "95% interval", THEIRS) if name in entries}
-    add_legend(figure, in_order, columns=len(in_order))
+    in_order = {name: entries[name] for name in KINDS if name in entries} | entries
+    add_legend(figure, in_order, columns=min(len(entries), 3 if columns == 1 else 6))
 
 
 def _bar_labels(comparison: Comparison) -> dict[Setup, str]:

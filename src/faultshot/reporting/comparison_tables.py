@@ -24,9 +24,9 @@ from faultshot.reporting.settings import setting_text
 def interval_note(estimates: Sequence[Estimate | None]) -> str:
     over = {estimate.over for estimate in estimates if estimate}
     notes = {
-        "seeds": "Means with 95% intervals over training seeds (Student's t).",
-        "shots": "† One training seed: its 95% interval is over the trials' draws of shots alone.",
-        "": "A figure with no interval is from one training seed.",
+        "seeds": "Means with 95% intervals over seeds, which redraw all that is random in a job.",
+        "shots": "† One seed: its 95% interval is over the trials' draws of shots alone.",
+        "": "A figure with no interval is from one seed.",
     }
     return " ".join(note for kind, note in notes.items() if kind in over)
 
@@ -36,7 +36,7 @@ def cautions(runs: Sequence[RunFolder]) -> list[str]:
     notices = [SIMULATED_NOTICE] if simulated == {True} else []
     if len(simulated) > 1:
         notices.append('Some of these runs used simulated data: their data is named "simulated".')
-    if any(run.results and run.config["budget"]["name"] == "quick" for run in runs):
+    if any(run.results.get("train_steps") and run.config["budget"]["name"] == "quick" for run in runs):
         notices.append(
             "At budget=quick a network is barely trained: such runs test the set-up, not the method."
         )
@@ -160,7 +160,8 @@ def _csv_settings(comparison: Comparison, setup: Setup) -> dict[str, Any]:
     }
     others = (key for key in comparison.differing if key not in ("method", *PLACE))
     return facts | {
-        key: setup.settings[key] if is_number(setup.settings.get(key)) else setup.text(key) for key in others
+        setting_name(key): setup.settings[key] if is_number(setup.settings.get(key)) else setup.text(key)
+        for key in others
     }
 
 
@@ -174,5 +175,6 @@ def _cell(estimate: Estimate | None, best: bool = False) -> Cell:
         return Cell("–")
     detail = ""
     if estimate.interval:
-        detail = "({}–{})".format(*map(percent, estimate.interval)) + "†" * (estimate.over == "shots")
+        low, high = (percent(end, 2) for end in estimate.interval)
+        detail = f"({low}–{high})" + "†" * (estimate.over == "shots")
     return Cell(percent(estimate.mean, 2), detail, "best" if best else "")

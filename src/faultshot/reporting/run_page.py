@@ -8,7 +8,7 @@ from faultshot.evaluation.outcome import Outcome, RunFacts
 from faultshot.reporting.document import SIMULATED_NOTICE, Page, Picture, Section, Table, count
 from faultshot.reporting.published import SCORE_MEANINGS
 from faultshot.reporting.run_tables import headline, missing_metrics, result_tables
-from faultshot.reporting.settings import flatten, method_name, setting_text
+from faultshot.reporting.settings import flat_settings, method_name, setting_text
 
 
 def write_run_page(
@@ -17,7 +17,7 @@ def write_run_page(
     """Write the page, and return the pictures saved under `folder/pictures`, by name."""
     drawn = _draw(folder / "pictures", facts, outcome) if pictures else {}
     tables = result_tables(outcome)
-    settings = [[key, setting_text(value)] for key, value in flatten(config).items()]
+    settings = [[key, setting_text(value)] for key, value in flat_settings(config).items()]
     tables["config"] = Table("config.yaml", ["Setting", "Value"], settings, labels=2, folded=True)
 
     def section(title: str, text: str, *names: str) -> Section:

@@ -76,8 +76,8 @@ def _tsne(album: Album, features: Mapping[str, np.ndarray], seed: int) -> None:
     )
     caption = (
         f"The feature vectors of {len(points)} test windows, laid out in a plane so that neighbours stay "
-        "neighbours. A condition that forms one island of its own can be named from one shot. The sizes of "
-        "islands and the gaps between them mean nothing."
+        "neighbours. Conditions that mix here are hard to tell apart. Sizes and gaps are not to scale, so "
+        "separate islands alone do not promise a high accuracy."
     )
     with album.draw("tsne", "Feature space (t-SNE)", caption, (6.4, 4.4)) as figure:
         axes = figure.add_subplot(xticks=[], yticks=[])
@@ -94,7 +94,7 @@ def _confusion(album: Album, conditions: Sequence[str], windows: np.ndarray) -> 
     shares = 100 * windows / windows.sum(1, keepdims=True).clip(min=1e-9)
     names = [wrap(name, 24) for name in conditions]
     side = min(12.0, 2.6 + 0.3 * len(names))
-    caption = "Each row splits a condition's test windows by the name they were given. The diagonal is right."
+    caption = "Each row splits a condition's test windows by the name they were given. Right names lie on the diagonal."
     with album.draw("confusion", "Confusion, in % of test windows", caption, (side + 1, side)) as figure:
         axes = figure.add_subplot(xlabel="Named as", ylabel="True condition")
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=100, aspect="auto")
@@ -102,7 +102,7 @@ def _confusion(album: Album, conditions: Sequence[str], windows: np.ndarray) -> 
         axes.set_yticks(range(len(names)), names)
         for row, column in np.argwhere(shares >= 0.05):
             share = shares[row, column]
-            ink = "white" if share > 55 else "black"
+            ink = "white" if share > 62 else "black"
             text = f"{share:.1f}".removesuffix(".0")
             axes.text(column, row, text, ha="center", va="center", size=7.5, color=ink, in_layout=False)
 

@@ -33,7 +33,7 @@ def headline(metrics: Metrics) -> list[Figure]:
         detail = "One trial, so no interval"
         if "accuracy_interval" in metrics:
             low, high = (percent(bound, 2) for bound in metrics["accuracy_interval"])
-            detail = f"95% interval {low} to {high}, over {metrics['trials']} trials of one training seed"
+            detail = f"95% interval {low} to {high}, over {metrics['trials']} draws of the shots; one seed"
         return [Figure("Accuracy", f"{percent(metrics['accuracy'], 2)}%", detail)]
     if "official_score" not in metrics:
         return []

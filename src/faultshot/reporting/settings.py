@@ -2,13 +2,21 @@
 
 from collections.abc import Mapping
 from typing import Any
+from zlib import crc32
 
 
-def flatten(nested: Mapping[str, Any], separator: str = ".") -> dict[str, Any]:
+def flat_settings(config: Mapping[str, Any]) -> dict[str, Any]:
+    """With one hash in place of those of the data's files, of which there may be thousands."""
+    provenance = config["provenance"]
+    data_hash = f"{crc32(str(provenance.get('data')).encode()):08x}"
+    return flatten({**config, "provenance": provenance | {"data": data_hash}})
+
+
+def flatten(nested: Mapping[str, Any]) -> dict[str, Any]:
     flat = {}
     for key, value in nested.items():
         if isinstance(value, Mapping):
-            flat |= {f"{key}{separator}{inner}": leaf for inner, leaf in flatten(value, separator).items()}
+            flat |= {f"{key}.{inner}": leaf for inner, leaf in flatten(value).items()}
         else:
             flat[str(key)] = value
     return flat
@@ -28,4 +36,6 @@ def method_name(facts: Mapping[str, Any]) -> str:
 
 
 def augmentation_names(config: Mapping[str, Any]) -> str:
-    return ", ".join(name for name, settings in (config.get("augment") or {}).items() if settings) or "none"
+    """As the user chose them, since a family's name is shorter than its members'."""
+    chosen = config["overrides"].get("augment")
+    return setting_text(chosen) if chosen else ", ".join(config["augment"]) or "none"

@@ -11,7 +11,7 @@ from rich.text import Text
 from faultshot.evaluation.outcome import Outcome, RunFacts
 from faultshot.monitor.labels import printable
 from faultshot.reporting.comparison import compare
-from faultshot.reporting.comparison_tables import cautions, left_out, overview
+from faultshot.reporting.comparison_tables import cautions, overview
 from faultshot.reporting.document import SIMULATED_NOTICE, Table
 from faultshot.reporting.run_folders import load_runs
 from faultshot.reporting.run_tables import Metrics, headline, missing_metrics, score_tables
@@ -44,8 +44,9 @@ def print_comparison(folders: Sequence[Path]) -> None:
         table = overview(comparison)
         _print_table(table)
         _say(table.note)
-    if (missing := left_out(runs)).rows:
-        _print_table(missing)
+    for run in runs:
+        if not run.results:
+            _say(f"In no mean, as it has no result ({run.status}): {run.path.name}", "red")
     for notice in cautions(runs):
         _say(notice, "yellow")
 

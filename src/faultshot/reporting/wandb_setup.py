@@ -8,7 +8,7 @@ from typing import Any, Literal
 import wandb
 
 from faultshot.errors import InputError
-from faultshot.reporting.settings import augmentation_names, flatten, method_name
+from faultshot.reporting.settings import augmentation_names, flat_settings, flatten, method_name
 
 _QUIET: dict[str, Any] = {
     "silent": True,
@@ -44,8 +44,8 @@ def config_key(setting: str) -> str:
 
 
 def config_values(config: Mapping[str, Any]) -> dict[str, Any]:
-    flat = {config_key(key): value for key, value in flatten(config).items()}
-    return flat | {"augment": augmentation_names(config)}
+    flat = {config_key(key): value for key, value in flat_settings(config).items()}
+    return flat | {"augment": augmentation_names(config), "scenario": config["scenario"]["name"]}
 
 
 def fact_values(facts: Mapping[str, Any]) -> dict[str, Any]:
