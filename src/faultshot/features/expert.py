@@ -1,9 +1,11 @@
 """The printer paper's expert features: nine statistics of a signal, its spectrum and its wavelet packets."""
 
+from typing import Annotated
+
 import numpy as np
 import pywt
 import torch
-from pydantic import PositiveInt
+from pydantic import Field
 from torch import Tensor
 
 from faultshot.parts.stage import Stage
@@ -12,7 +14,7 @@ from faultshot.parts.stage import Stage
 class ExpertFeatures(Stage, kind="expert_features"):
     """9 x (2 + 2^levels) values per channel: 306 with the paper's five levels."""
 
-    def __init__(self, wavelet: str = "db5", levels: PositiveInt = 5) -> None:
+    def __init__(self, wavelet: str = "db5", levels: Annotated[int, Field(ge=1, le=10)] = 5) -> None:
         super().__init__()
         self.wavelet = pywt.Wavelet(wavelet)
         self.levels = levels

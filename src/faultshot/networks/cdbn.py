@@ -5,7 +5,7 @@ import functools
 import torch
 from torch import Tensor
 
-from faultshot.networks.pooled_convolution import PooledConvolution, as_image, as_map
+from faultshot.networks.pooled_convolution import Gradients, PooledConvolution
 
 
 class ConvolutionalRbm(PooledConvolution, kind="convolutional_rbm"):
@@ -22,7 +22,7 @@ class ConvolutionalRbm(PooledConvolution, kind="convolutional_rbm"):
 
     def hidden_chances(self, visible: Tensor) -> Tensor:
         """The chance that each hidden unit is on: a softmax over its block and the state with all off."""
-        blocks = self.blocks(self.analyse(visible).float())
+        blocks = self.blocks(self.analyse(visible))
         largest = functools.reduce(torch.maximum, blocks.unbind(2)).clamp_min(0)
         odds = blocks.sub_(largest.unsqueeze(2)).clamp_min_(-40).exp_()
         total = functools.reduce(torch.Tensor.add_, odds.unbind(2), largest.neg_().clamp_min_(-40).exp_())
@@ -39,9 +39,23 @@ class ConvolutionalRbm(PooledConvolution, kind="convolutional_rbm"):
             left.sub_(chance).add_(state, alpha=2)
         return states.flatten(1, 2)
 
-    def correlation(self, visible: Tensor, hidden: Tensor) -> Tensor:
-        """For each weight, the sum of the products of the units that it joins."""
-        shape = as_image(self.weight).shape
-        return as_map(
-            torch.nn.grad.conv2d_weight(as_image(visible), shape, as_image(hidden), 1, self.padding)
+    @torch.no_grad()
+    def contrastive_gradients(
+        self, visible: Tensor, generator: torch.Generator, activity: float, sparsity_weight: float
+    ) -> tuple[Gradients, Tensor]:
+        """One-step contrastive divergence, and the squared error of its reconstruction.
+
+        The hidden biases are also pulled so that each pooling unit is on with the chance `activity`.
+        """
+        chances = self.hidden_chances(visible)
+        fantasy = self.synthesise(self.sample_hidden(chances, generator))
+        fantasy_chances = self.hidden_chances(fantasy)
+        correlations = self.correlation(fantasy, fantasy_chances) - self.correlation(visible, chances)
+        active, fantasy_active = chances.mean(0).mean(0), fantasy_chances.mean(0).mean(0)
+        residual = fantasy - visible
+        gradients = Gradients(
+            correlations / visible.shape[:2].numel(),
+            fantasy_active - active + sparsity_weight * (active - activity / self.pool),
+            residual.mean(0).mean(0),
         )
+        return gradients, residual.square_().mean()

@@ -1,6 +1,6 @@
 """What the layers of the DCAE and the CDBN share: one bank of filters, used in both directions."""
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import torch
 from pydantic import AfterValidator, PositiveInt
@@ -17,6 +17,14 @@ def _odd(kernel: int) -> int:
 
 
 Kernel = Annotated[PositiveInt, AfterValidator(_odd)]
+
+
+class Gradients(NamedTuple):
+    """In the order of a layer's parameters."""
+
+    weight: Tensor
+    hidden_bias: Tensor
+    visible_bias: Tensor
 
 
 class PooledConvolution(Stage):
@@ -47,18 +55,21 @@ class PooledConvolution(Stage):
         missing = -rows.shape[2] % self.pool
         return functional.pad(rows.mT, (0, 0, 0, missing)) if missing else rows.mT
 
-    def analyse(self, visible: Tensor) -> Tensor:
-        return as_map(
-            functional.conv2d(as_image(visible), as_image(self.weight), self.hidden_bias, 1, self.padding)
-        )
+    def analyse(self, visible: Tensor, biased: bool = True) -> Tensor:
+        weight, bias = self.weight.to(visible.dtype), self.hidden_bias.to(visible.dtype) if biased else None
+        return as_map(functional.conv2d(as_image(visible), as_image(weight), bias, 1, self.padding))
 
     def synthesise(self, hidden: Tensor) -> Tensor:
         """The transpose of `analyse`."""
+        weight, bias = self.weight.to(hidden.dtype), self.visible_bias.to(hidden.dtype)
+        return as_map(functional.conv_transpose2d(as_image(hidden), as_image(weight), bias, 1, self.padding))
+
+    def correlation(self, visible: Tensor, hidden: Tensor) -> Tensor:
+        """For each weight, the sum of the products of the units that it joins."""
+        shape = as_image(self.weight).shape
         return as_map(
-            functional.conv_transpose2d(
-                as_image(hidden), as_image(self.weight), self.visible_bias, 1, self.padding
-            )
-        )
+            nn.grad.conv2d_weight(as_image(visible), shape, as_image(hidden), 1, self.padding)
+        ).float()
 
     def blocks(self, activations: Tensor) -> Tensor:
         return activations.unflatten(1, (-1, self.pool))

@@ -2,6 +2,7 @@
 
 from pydantic import PositiveInt
 from torch import Tensor, nn
+from torch.func import functional_call
 
 from faultshot.parts.stage import Stage
 
@@ -18,7 +19,9 @@ class VariationalEncoder(Stage, kind="variational_encoder"):
         return self.layers(vectors).chunk(2, dim=1)
 
     def forward(self, vectors: Tensor) -> Tensor:
-        return self.posterior(vectors)[0]
+        # In float64, so that the result does not depend on how a batch is split for the products.
+        weights = {name: weight.double() for name, weight in self.layers.named_parameters()}
+        return functional_call(self.layers, weights, vectors.double()).chunk(2, dim=1)[0].float()
 
 
 def perceptron(inputs: int, hidden: int, outputs: int) -> nn.Module:

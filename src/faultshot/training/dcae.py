@@ -5,9 +5,9 @@ from typing import Annotated
 import torch
 from pydantic import Field
 from torch import Tensor
-from torch.nn.functional import mse_loss
 
 from faultshot.networks.dcae import ConvolutionalAutoencoder
+from faultshot.networks.pooled_convolution import Gradients
 from faultshot.parts.rows import Rows
 from faultshot.parts.stage import Stage
 from faultshot.training.layerwise import LayerModule, LayerwiseLearner
@@ -29,9 +29,9 @@ class DenoisingModule(LayerModule):
         self.layer = ConvolutionalAutoencoder(channels, filters, settings.kernel, settings.pool)
         self.masking = settings.masking
 
-    def objective(self, visible: Tensor) -> tuple[Tensor, Tensor]:
-        kept = torch.rand(visible.shape, generator=self.rng).ge_(self.masking).to(visible.device)
-        with self.autocast():
-            restored = self.layer.reconstruct(kept.mul_(visible))
-        error = mse_loss(restored.float(), visible)
-        return error, error
+    def gradients(self, visible: Tensor) -> tuple[Gradients, Tensor]:
+        # Random numbers are a large part of a step's cost, so each is cut into four.
+        numbers = torch.empty(-(-visible.numel() // 4), dtype=torch.long)
+        pieces = numbers.random_(-(2**63), None, generator=self.rng).view(torch.int16)[: visible.numel()]
+        kept = pieces.view(visible.shape).to(visible).ge_((self.masking - 0.5) * 2**16)
+        return self.layer.denoising_gradients(kept.mul_(visible).to(self.compute_dtype), visible)

@@ -39,13 +39,13 @@ class EsnVaeLearner(Learner):
         reservoir = ReservoirReadouts(
             channels, self.units, self.leak, self.spectral_radius, self.ridge, self.input_scale
         )
-        stages = [Standardise(), reservoir, Standardise()]
-        for stage in stages:
-            stage.fit(healthy)
-            healthy = healthy.through(stage)
-        module = VaeModule(self, healthy.tensor())
+        signal_scaling, readout_scaling = Standardise(), Standardise()
+        signal_scaling.fit(healthy)
+        readouts = healthy.through(Chain([signal_scaling, reservoir]))
+        readout_scaling.fit(readouts)
+        module = VaeModule(self, readout_scaling(readouts.tensor()))
         training.run(module, steps)
-        return Chain([*stages, module.encoder]).eval()
+        return Chain([signal_scaling, reservoir, readout_scaling, module.encoder]).eval()
 
 
 class VaeModule(StepModule):

@@ -5,8 +5,6 @@ from typing import Annotated, Literal
 
 import torch
 from pydantic import Field, PositiveInt
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.model_selection import ParameterGrid
 from torch import Tensor
 
 from faultshot.training.settings import Budget, Settings
@@ -34,6 +32,10 @@ class RandomForest(Settings):
 
     def fit(self, features: Tensor, labels: Tensor, seed: int, budget: Budget) -> Callable[[Tensor], Tensor]:
         """Returns a function from features to predicted labels."""
+        # Slow to import, and every run reads these settings.
+        from sklearn.ensemble import RandomForestClassifier
+        from sklearn.model_selection import ParameterGrid
+
         size: ForestSize = getattr(self.budgets, budget.name)
         if size.windows is not None:
             chosen = _thin(labels, size.windows, seed)

@@ -9,7 +9,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from faultshot.features.standardise import Standardise
-from faultshot.networks.pooled_convolution import Kernel, PooledConvolution, TimeAverage
+from faultshot.networks.pooled_convolution import Gradients, Kernel, PooledConvolution, TimeAverage
 from faultshot.parts.examples import Examples
 from faultshot.parts.rows import Rows
 from faultshot.parts.stage import Chain, Stage
@@ -61,8 +61,8 @@ class LayerModule(StepModule):
         self.below, self.rows = below, rows
         self.batch_size, self.learning_rate = settings.batch_size, settings.learning_rate
 
-    def objective(self, visible: Tensor) -> tuple[Tensor, Tensor]:
-        """What to descend on, and the reconstruction error."""
+    def gradients(self, visible: Tensor) -> tuple[Gradients, Tensor]:
+        """What to descend along, and the reconstruction error."""
         raise NotImplementedError
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
@@ -70,9 +70,17 @@ class LayerModule(StepModule):
         return self.adam
 
     def learn_batch(self, step: int) -> dict[str, Tensor]:
-        windows = self.rows[self.draw(len(self.rows), self.batch_size)].to(self.device)
-        objective, error = self.objective(self.layer.visible(self.below(windows)))
+        objective, error = self.objective(
+            self.rows[self.draw(len(self.rows), self.batch_size)].to(self.device)
+        )
         self.adam.zero_grad()
         self.manual_backward(objective)
         self.adam.step()
         return {"reconstruction": error}
+
+    def objective(self, windows: Tensor) -> tuple[Tensor, Tensor]:
+        """A sum whose gradients are the layer's own, which lets DDP average them; and the error."""
+        with torch.no_grad():
+            gradients, error = self.gradients(self.layer.visible(self.below(windows)))
+        pairs = zip(self.layer.parameters(), gradients, strict=True)
+        return torch.stack([(parameter * gradient).sum() for parameter, gradient in pairs]).sum(), error
