@@ -9,13 +9,14 @@ stages:
       _target_: faultshot.parts.stage.Views
       views:
         - _target_: faultshot.features.spectrum.SpectrumShape
-          frame: 128
-        - _target_: faultshot.features.spectrum.SpectrumShape
           frame: 256
-          quiet: 1
-          weight: 0.8
+          averages: [[1.0, 1.2], [-0.5, 0.55]] # [quiet, weight]: between the impacts, and on them
         - _target_: faultshot.features.spectrum.Texture
+        - _target_: faultshot.features.excess.Excess
     cycle:
-      _target_: faultshot.features.harmonics.CycleHarmonics
+      _target_: faultshot.parts.stage.Chain
+      stages:
+        - _target_: faultshot.features.harmonics.CycleHarmonics
+        - _target_: faultshot.features.cycle_metric.CycleMetric
 distance:
   _target_: faultshot.heads.joint_distance.JointDistance

@@ -29,7 +29,7 @@ def find_cycle(stretches: Sequence[Tensor], sample_rate: float) -> float | None:
         return None
     typical = found[len(found) // 2]
     able = sum(stretch.shape[1] >= 1.5 * typical for stretch in longest)
-    agreeing = [period for period in found if abs(period / typical - 1) < 0.05]
+    agreeing = [period for period in found if abs(period / typical - 1) < 0.15]
     return sum(agreeing) / len(agreeing) if len(agreeing) > able / 2 else None
 
 

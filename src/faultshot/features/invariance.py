@@ -25,7 +25,7 @@ class StartInvariance(Stage, kind="start_invariance"):
     def __init__(self, harmonics: PositiveInt = 12, spread: float = 0.25) -> None:
         super().__init__()
         self.cycle = CycleHarmonics(harmonics)
-        self.spectrum = SpectrumShape(frame=256, quiet=0.5)
+        self.spectrum = SpectrumShape()
         self.spread = spread
 
     def fit(self, healthy: Examples) -> None:
@@ -42,6 +42,6 @@ class StartInvariance(Stage, kind="start_invariance"):
     def _curves(self, windows: Tensor) -> Tensor:
         if not self.cycle.period:
             return self.spectrum(windows)
-        cosines, sines = self.cycle(windows).double().chunk(2, dim=2)
+        cosines, sines = self.cycle(windows)[..., 2:].double().chunk(2, dim=2)
         harmonics = torch.nn.functional.pad(torch.complex(cosines, -sines), (1, 0))
         return torch.fft.irfft(harmonics, 16 * self.cycle.harmonics).float()

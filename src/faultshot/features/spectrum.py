@@ -1,52 +1,64 @@
 """Views of a vibrating machine. Each gives (batch, channels, values), and a change of gain leaves it alone."""
 
 import math
+from collections.abc import Sequence
+from typing import Annotated
 
 import torch
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat
 from torch import Tensor
-from torch.nn.functional import avg_pool1d
 
 from faultshot.parts.stage import Stage
 
+_TEXTURE_FRAME = 32
 _FLOOR = 1e-9
 """Relative to the window's variance: keeps digital silence finite."""
 
 
-def frame_power(windows: Tensor, frame: int) -> Tensor:
-    """(batch, channels, frames, frame / 2 bands), of windows brought to unit variance."""
+def _frame_power(windows: Tensor, frame: int) -> Tensor:
+    """(batch, channels, frames, bands), of windows brought to unit variance."""
     centred = windows - windows.mean(2, keepdim=True)
     centred = centred / centred.square().mean(2, keepdim=True).sqrt().clamp(min=1e-30)
     length = min(frame, max(1, windows.shape[2] // 2))
     taper = torch.hann_window(length, device=windows.device) / length**0.5
     spectra = torch.fft.rfft(centred.unfold(2, length, max(1, length // 4)) * taper, frame)
-    return (spectra.real.square() + spectra.imag.square())[..., 1:] + _FLOOR
+    return (spectra.real.square() + spectra.imag.square())[..., 1 : 1 + _bands(frame)] + _FLOOR
 
 
 class SpectrumShape(Stage, kind="spectrum_shape"):
-    """The mean log spectrum, which shows the resonances that a fault rings: they stay put at any speed.
+    """Averages of the log spectrum, which show the resonances that a fault rings: they stay put at any speed.
 
-    With `quiet` above 0 the frames between impacts count most, since how many impacts a window catches is
-    chance. The level is dropped, the tilt is damped, and ripple finer than two bands is smoothed away.
+    Each average is a pair (quiet, weight). With quiet above 0 the frames between impacts count most, since how
+    many impacts a window catches is chance; below 0, the impacts do.
+    The level is dropped, the tilt is damped, and ripple finer than two bands is smoothed away.
     """
 
+    leanings: Tensor
+    weights: Tensor
     smoothing: Tensor
 
     def __init__(
-        self, frame: PositiveInt = 128, quiet: NonNegativeFloat = 0, weight: PositiveFloat = 1
+        self,
+        frame: Annotated[int, Field(ge=16, le=4096)] = 256,
+        averages: Annotated[Sequence[tuple[float, PositiveFloat]], Field(min_length=1)] = ((0.5, 1.0),),
     ) -> None:
         super().__init__()
         self.frame = frame
-        self.quiet = quiet
-        bands, points = frame // 2, frame // 4
-        order = torch.arange(points)
-        smoothing = _cosines(bands, points) * order / (order + 0.5) @ _cosines(points, points).T
-        self.register_buffer("smoothing", (smoothing * weight / bands**0.5).float(), persistent=False)
+        quiet, weights = torch.tensor(averages).T[..., None]
+        bands = _bands(frame)
+        order = torch.arange(bands // 2)
+        smoothing = _cosines(bands, len(order)) * order / (order + 0.15) @ _cosines(len(order), len(order)).T
+        self.register_buffer("leanings", -quiet, persistent=False)
+        self.register_buffer("weights", weights / bands**0.5, persistent=False)
+        self.register_buffer("smoothing", smoothing.float(), persistent=False)
 
     def forward(self, windows: Tensor) -> Tensor:
-        logs = frame_power(windows, self.frame).log_()
-        shares = (-self.quiet * _standardised(logs.mean(3, keepdim=True))).softmax(2)
-        return (shares.mT @ logs)[:, :, 0] @ self.smoothing
+        logs = _frame_power(windows, self.frame).log_()
+        levels = logs.mean(3)[:, :, None]
+        levels = levels - levels.mean(3, keepdim=True)
+        levels = levels / (levels.square().mean(3, keepdim=True) + 1e-4).sqrt()
+        averages = (self.leanings * levels).softmax(3) @ logs
+        return ((averages - averages.mean(3, keepdim=True)) @ self.smoothing * self.weights).flatten(2)
 
 
 class Texture(Stage, kind="texture"):
@@ -55,21 +67,28 @@ class Texture(Stage, kind="texture"):
     The rate of the impacts, which changes with the speed, does not enter.
     """
 
+    bands: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        count = _bands(_TEXTURE_FRAME)
+        bands = torch.arange(count) * 4 // count == torch.arange(4)[:, None]
+        self.register_buffer("bands", bands.float(), persistent=False)
+
     def forward(self, windows: Tensor) -> Tensor:
-        power = frame_power(windows, 32)
-        envelopes = avg_pool1d(power.flatten(2), 4).unflatten(2, (-1, 4)).log_().mT.contiguous()
+        envelopes = (self.bands @ _frame_power(windows, _TEXTURE_FRAME).mT).log_()
         envelopes -= envelopes.mean(3, keepdim=True)
         covariance = (envelopes @ envelopes.mT).double() / envelopes.shape[3]
         skewness = envelopes.pow(3).mean(3) / (covariance.diagonal(dim1=2, dim2=3) + 1e-3) ** 1.5
         # Covariances are compared by their matrix logarithms, so that ratios count and not differences.
         variances, directions = torch.linalg.eigh(covariance)
         logarithm = directions * (variances + 1e-3).log()[:, :, None] @ directions.mT
-        return torch.cat([0.325 * logarithm.flatten(2), 0.2 * skewness], dim=2).float()
+        return torch.cat([0.42 * logarithm.flatten(2), 0.32 * skewness], dim=2).float()
 
 
-def _standardised(values: Tensor) -> Tensor:
-    centred = values - values.mean(2, keepdim=True)
-    return centred / (centred.square().mean(2, keepdim=True) + 1e-4).sqrt()
+def _bands(frame: int) -> int:
+    """The top sixteenth is left out: in a resampled recording it is empty."""
+    return frame * 15 // 32
 
 
 def _cosines(length: int, count: int) -> Tensor:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from faultshot.features.thinning import thinned
-from faultshot.heads.distance import Distance, Minkowski
+from faultshot.heads.distance import Distance
 from faultshot.parts.examples import Examples
 
 
@@ -17,22 +17,19 @@ class JointDistance(Distance, kind="joint_distance"):
 
     weights: Tensor
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.euclidean = Minkowski()
-
     def fit(self, healthy: Examples) -> None:
         halves = thinned(healthy, 4096).tensor().flatten(1).unflatten(1, (2, -1))
         variances = (halves - halves.median(0).values).square().sum(2).median(0).values
         self.remember(weights=variances.reciprocal().where(variances > 0, 0))
 
     def forward(self, features: Tensor, representatives: Tensor) -> Tensor:
-        a, b = (
-            weight * self.euclidean(own, known).square()
-            if weight
-            else features.new_zeros(len(own), len(known))
-            for weight, own, known in zip(
-                self.weights, features.chunk(2, 1), representatives.chunk(2, 1), strict=True
-            )
-        )
-        return torch.sqrt(a + b + a * b)
+        product = torch.ones((), dtype=torch.float64)
+        halves = zip(self.weights, features.chunk(2, 1), representatives.chunk(2, 1), strict=True)
+        for weight, own, known in halves:
+            if weight or not product.dim():
+                # In float64 the quick matrix-product form keeps small distances.
+                squared = torch.cdist(
+                    own.double(), known.double(), compute_mode="use_mm_for_euclid_dist"
+                ).square_()
+                product = squared.mul_(weight).add_(1).mul_(product)
+        return product.sub_(1).sqrt_().float()
