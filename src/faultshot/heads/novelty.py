@@ -15,10 +15,8 @@ from faultshot.heads.distance import Distance
 SPAN = 12
 """Consecutive windows that are judged together."""
 
-_SPREAD_MARGIN, _DRIFT_MARGIN = 1.2, 1.5
-_FAULT_REACH = 2.25
-_CLEAR_LEAD = 0.8
-_DISTINCT = 0.5
+_HEALTHY_MARGIN, _NOISE_MARGIN, _DRIFT_MARGIN = 1.2, 0.65, 1.5
+_FAULT_REACH, _CLEAR_LEAD = 0.78, 0.85
 _SAME_STATE = 0.75
 _MANY_RECORDINGS = 8
 _MOST_STATES, _MOST_HELD_OUT = 128, 128
@@ -32,7 +30,8 @@ class Cluster:
     centres: Tensor
     """A representative vector for each state, such as a speed, that they went through."""
     spread: Tensor
-    """How far 95% of held-out windows stray."""
+    scatter: Tensor
+    """How far 95% of held-out windows stray, and how far half of them do."""
     drift: Tensor
     """How far a held-out recording of a known state strays."""
 
@@ -45,9 +44,10 @@ class Cluster:
         owners = torch.arange(len(cuts)).repeat_interleave(torch.tensor([len(cut) for cut in cuts]))
         middles = torch.stack([typical(span) for span in spans])
         sample = evenly(len(spans), _MOST_HELD_OUT)
-        spread = _spread([spans[at] for at in sample], middles[sample], distance)
+        strays = _held_out([spans[at] for at in sample], middles[sample], distance)
+        spread = strays.quantile(0.95)
         drift = _drift(middles[sample], owners[sample], spread, distance)
-        return cls(_states(middles, _SAME_STATE * spread, distance), spread, drift)
+        return cls(_states(middles, _SAME_STATE * spread, distance), spread, strays.median(), drift)
 
 
 @dataclass(frozen=True)
@@ -74,43 +74,48 @@ class Novelty:
         clusters = [cluster for _, cluster in known]
         self.centres = torch.cat([cluster.centres for cluster in clusters])
         self.firsts = np.cumsum([0, *(len(cluster.centres) for cluster in clusters[:-1])])
-        self.spreads = np.array([float(max(cluster.spread, clusters[0].spread)) for cluster in clusters])
+        # A fault's own tail comes from its impacts, which say little about where else it may lie.
+        own = [c.spread if healthy else c.scatter for c, healthy in zip(clusters, self.healthy, strict=True)]
+        self.spreads = np.array([float(max(spread, clusters[0].spread)) for spread in own])
         self.drift = float(clusters[0].drift)
         # A fault that lies where healthy recordings do must not turn them into alarms.
-        departures = (self._distances(self.centres) / self._limits(SPAN))[:, self.healthy].min(1)
-        self.distinct = np.minimum.reduceat(departures, self.firsts) > _DISTINCT
+        apart = (self._distances(self.centres) > self._radii(_NOISE_MARGIN, SPAN))[:, self.healthy].all(1)
+        self.distinct = np.logical_and.reduceat(apart, self.firsts)
 
     def find(self, vectors: Tensor) -> Finding:
         """From the feature vectors of consecutive windows."""
         measured = self._distances(torch.cat([typical(vectors)[None], vectors]))
-        distances, limits = measured[0], self._limits(len(vectors))
-        departures = np.where(self.healthy, distances / limits, np.inf)
+        distances = measured[0]
+        departures = np.where(self.healthy, distances / self._radii(_HEALTHY_MARGIN, len(vectors)), np.inf)
         state = int(departures.argmin())
         # A change from one healthy state to another averages to neither, so single windows must depart too.
-        singly = np.sort((measured[1:] / self._limits(1))[:, self.healthy].min(1))
+        singly = np.sort((measured[1:] / self._radii(_HEALTHY_MARGIN, 1))[:, self.healthy].min(1))
         departure = float(min(departures[state], singly[-1 - len(singly) // 4]))
 
         order = distances.argsort(kind="stable")
-        nearest, fault, pull = order[0], None, 0.0
-        if not self.healthy[nearest]:
-            # At another load a fault moves further than its noise, but stays clearly nearer than any other.
-            rival = distances[self.labels != self.labels[nearest]].min()
-            reach = min(_FAULT_REACH * max(self.spreads[nearest], self.drift), _CLEAR_LEAD * rival)
-            if distances[nearest] <= max(reach, limits[nearest]):
-                fault = self.labels[nearest]
-        if fault is not None and self.distinct[nearest]:
-            from_healthy = _CLEAR_LEAD * distances[self.healthy].min()
-            pull = float(2 * from_healthy / (from_healthy + distances[nearest] + _TINY))
-        return Finding(list(dict.fromkeys(self.labels[order])), departure, state, fault, pull)
+        ranking, nearest = list(dict.fromkeys(self.labels[order])), order[0]
+        if self.healthy[nearest] or distances[nearest] > self._reach(nearest, distances, len(vectors)):
+            return Finding(ranking, departure, state, None, 0.0)
+        from_healthy = _CLEAR_LEAD * distances[self.healthy].min()
+        pull = 2 * from_healthy / (from_healthy + distances[nearest] + _TINY) if self.distinct[nearest] else 0
+        return Finding(ranking, departure, state, ranking[0], float(pull))
+
+    def _reach(self, fault: int, distances: np.ndarray, windows: int) -> float:
+        """At another load or speed a fault moves further than its noise, and a strong fault moves most."""
+        strength = np.cbrt(self.spreads[fault] * distances[self.healthy].min() ** 2)
+        rival = distances[self.labels != self.labels[fault]].min()
+        return max(
+            min(_FAULT_REACH * strength, _CLEAR_LEAD * rival), self._radii(_NOISE_MARGIN, windows)[fault]
+        )
 
     @torch.no_grad()
     def _distances(self, vectors: Tensor) -> np.ndarray:
         """To the nearest centre of each cluster."""
         return np.minimum.reduceat(self.distance(vectors, self.centres).double().numpy(), self.firsts, axis=1)
 
-    def _limits(self, windows: int) -> np.ndarray:
+    def _radii(self, margin: float, windows: int) -> np.ndarray:
         """Fewer windows are noisier, so they get more room."""
-        steady = np.maximum(_SPREAD_MARGIN * self.spreads, _DRIFT_MARGIN * self.drift)
+        steady = np.maximum(margin * self.spreads, _DRIFT_MARGIN * self.drift)
         return np.sqrt(steady**2 + self.spreads**2 / windows) + _TINY
 
 
@@ -125,11 +130,12 @@ def evenly(count: int, most: int) -> Tensor:
     return torch.linspace(0, count - 1, min(count, most), dtype=torch.float64).round().long()
 
 
-def _spread(spans: Sequence[Tensor], middles: Tensor, distance: Distance) -> Tensor:
+def _held_out(spans: Sequence[Tensor], middles: Tensor, distance: Distance) -> Tensor:
+    """Each window's distance to the nearest span that it is not part of."""
     if len(spans) < 2:
-        return torch.zeros(())
+        return torch.zeros(1)
     own = torch.eye(len(spans), dtype=torch.bool).repeat_interleave(torch.tensor([len(s) for s in spans]), 0)
-    return distance(torch.cat(list(spans)), middles).masked_fill(own, torch.inf).amin(1).quantile(0.95)
+    return distance(torch.cat(list(spans)), middles).masked_fill(own, torch.inf).amin(1)
 
 
 def _drift(middles: Tensor, owners: Tensor, spread: Tensor, distance: Distance) -> Tensor:

@@ -144,7 +144,6 @@ class Monitor:
         lessons, notes = list(self.lessons), []
         for one in [given] if isinstance(given, Readable) else given:
             source = source_for(one, self.layout, options)
-            told = len(source.notes) if isinstance(one, Recording) else 0
             lesson, earlier = self._learn(label, source)
             twin = next((old for old in lessons if _same_samples(old.recording, lesson.recording)), None)
             if twin and twin.label != label:
@@ -153,7 +152,8 @@ class Monitor:
                 notes.append(f"{source.name} was already enrolled as {label!r}")
                 continue
             lessons.append(lesson)
-            notes += [f"{source.name}: {note}" for note in source.notes[told:]]
+            if not isinstance(one, Recording):
+                notes += [f"{source.name}: {note}" for note in dict.fromkeys(source.notes)]
             if earlier != label and earlier in self.conditions:
                 notes.append(
                     f"{label!r} cannot be told safely from {earlier!r}, which {source.name} passed for: "

@@ -1,0 +1,304 @@
+"""Verdicts and enrolment, through the Python API."""
+
+import copy
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from faultshot import InputError, Monitor, Recording
+from faultshot.data.printer_simulator import simulate_printer
+from faultshot.features.expert import ExpertFeatures
+from faultshot.features.standardise import Standardise
+from faultshot.heads.distance import Minkowski
+from faultshot.heads.nearest import NearestNeighbour
+from faultshot.monitor import monitor as monitor_module
+from faultshot.monitor.departure import departure_map
+from faultshot.monitor.layout import Layout, clip_windows
+from faultshot.monitor.profile import band_edges
+from faultshot.monitor.stream import window_batches
+from faultshot.parts.examples import Examples
+from faultshot.parts.rows import Windows
+from faultshot.parts.stage import Chain
+from faultshot.recordings.recording import ReadOptions
+from faultshot.recordings.source import Block, Source
+from faultshot.training.calibration import fit_detector
+from tests.machines import RATE, WINDOW, default_monitor, hum, recording
+
+
+@pytest.fixture(scope="module")
+def trained():
+    return default_monitor([recording(hum("healthy", seed=seed)) for seed in (100, 101)])
+
+
+@pytest.fixture
+def monitor(trained):
+    return copy.copy(trained)
+
+
+@pytest.fixture(scope="module")
+def trained_on_sound():
+    clips = [recording(hum("healthy", 1, seed)) for seed in range(100, 160)]
+    examples = Examples.of_windows(Windows.cut(clips, RATE, RATE), RATE)
+    encoder = Chain([ExpertFeatures(), Standardise()])
+    encoder.fit(examples)
+    features = examples.through(encoder)
+
+    def fit_scorer(healthy):
+        scorer = NearestNeighbour()
+        scorer.fit(healthy)
+        return scorer
+
+    layout = Layout(RATE, ("mono",), ("",), RATE, sound=True)
+    detector = fit_detector(fit_scorer, features, 0.01)
+    return Monitor.build(
+        layout, encoder, Minkowski(), examples, features, healthy_label="normal", detector=detector
+    )
+
+
+def label_of(monitor, *parts):
+    return monitor.predict(recording(*parts)).label
+
+
+def test_a_fault_is_unknown_until_it_is_enrolled(monitor):
+    healthy, fault = (monitor.predict(recording(hum(name))) for name in ("healthy", "rattle"))
+    assert (healthy.label, healthy.status, healthy.runner_up) == ("healthy", "healthy", None)
+    assert (fault.label, fault.status, fault.runner_up) == ("unknown", "alarm", "healthy")
+    assert healthy.score < 1 < fault.score
+
+    assert monitor.enroll("rattle", recording(hum("rattle", seed=1))) == []
+    assert [label_of(monitor, hum(name)) for name in ("healthy", "rattle", "rumble")] == [
+        "healthy",
+        "rattle",
+        "unknown",
+    ]
+    monitor.remove("rattle")
+    assert monitor.predict(recording(hum("rattle"))) == fault
+
+
+def test_the_simulated_printer_is_diagnosed_from_one_recording_a_fault():
+    data = simulate_printer(seed=3, samples=16_200)
+    healthy = data.pop("H")
+    monitor = default_monitor(healthy[:2], 1620)
+    assert {monitor.predict(recordings[2]).label for recordings in data.values()} == {"unknown"}
+    for fault, recordings in data.items():
+        assert monitor.enroll(fault, recordings[0]) == []
+    assert [monitor.predict(recordings[2]).label for recordings in data.values()] == list(data)
+    assert monitor.predict(healthy[2]).label == "healthy"
+
+    resting = np.random.default_rng(0).normal([[20], [30], [-35]], 0.4, (3, 16_200))
+    resting = replace(healthy[2], segments=((resting / 0.6).round().astype(np.float32) * 0.6,))
+    assert monitor.predict(resting).label == "idle"
+
+
+def test_enrolling_leaves_the_other_conditions_vectors_alone(monitor):
+    monitor.enroll("rattle", recording(hum("rattle")))
+    before = [lesson.cluster.centres.clone() for lesson in monitor.lessons]
+    monitor.enroll("squeal", recording(hum("squeal")))
+    monitor.enroll("healthy", recording(hum("fast")))
+    assert all(
+        torch.equal(old, new.cluster.centres) for old, new in zip(before, monitor.lessons[:2], strict=True)
+    )
+
+
+def test_enrolling_healthy_adds_a_state(monitor):
+    assert label_of(monitor, hum("fast")) == "unknown"
+    monitor.enroll("Normal", recording(hum("fast", seed=1)))
+    assert monitor.conditions == ["healthy"]
+    assert [label_of(monitor, hum(name)) for name in ("fast", "healthy", "rattle")] == ["healthy"] * 2 + [
+        "unknown"
+    ]
+    monitor.remove("healthy")
+    assert label_of(monitor, hum("fast")) == "unknown"
+
+
+def test_a_change_between_healthy_states_is_no_alarm():
+    monitor = default_monitor([recording(hum("healthy", seed=100), hum("fast", seed=100))])
+    changing = recording(hum("healthy", 10), hum("fast", 10), hum("healthy", 10, seed=1))
+    assert {verdict.label for verdict in monitor.follow(changing)} == {"healthy"}
+    assert label_of(monitor, hum("rattle")) == "unknown"
+
+
+def test_drift_between_healthy_recordings_widens_the_limit():
+    def remounted(seed):
+        hertz = np.fft.rfftfreq(20 * RATE, 1 / RATE)
+        knots = np.random.default_rng(seed).normal(0, 0.45, 25)
+        colour = np.exp(np.interp(hertz, np.linspace(0, RATE / 2, 25), knots))
+        return recording(np.fft.irfft(np.fft.rfft(hum("healthy", seed=seed)) * colour).astype(np.float32))
+
+    def false_alarms(training):
+        monitor = default_monitor(training)
+        assert label_of(monitor, hum("squeal")) == "unknown"
+        return sum(monitor.predict(remounted(seed)).status == "alarm" for seed in range(20, 26))
+
+    assert false_alarms([remounted(0)]) >= 3
+    assert false_alarms([remounted(seed) for seed in range(8)]) == 0
+
+
+def test_it_says_when_a_new_fault_looks_like_a_known_condition(monitor):
+    monitor.enroll("rattle", recording(hum("rattle")))
+    (note,) = monitor.enroll("clatter", recording(hum("rattle", seed=1)))
+    assert "'clatter' cannot be told safely from 'rattle'" in note
+    (note,) = monitor.enroll("nothing", recording(hum("healthy", seed=1)))
+    assert "from 'healthy'" in note
+    assert {label_of(monitor, hum("healthy", 4, seed)) for seed in range(2, 12)} == {"healthy"}
+
+
+def test_a_recording_is_enrolled_once(monitor):
+    rattle = recording(hum("rattle"))
+    monitor.enroll("rattle", rattle)
+    assert "already enrolled" in monitor.enroll("rattle", rattle)[0]
+    with pytest.raises(InputError, match="already enrolled as 'rattle'"):
+        monitor.enroll("squeal", [recording(hum("squeal")), rattle])
+    assert {label: len(recordings) for label, recordings in monitor.enrolled().items()} == {"rattle": 1}
+
+
+@pytest.mark.parametrize("label", ["unknown", "Anomaly", "idle", "dead sensor", "", " x", "a\nb", "x" * 300])
+def test_labels_that_would_mislead_are_refused(monitor, label):
+    with pytest.raises(InputError):
+        monitor.enroll(label, recording(hum("rattle")))
+
+
+def test_a_recording_past_the_limit_is_not_enrolled(monitor, monkeypatch):
+    monkeypatch.setattr(monitor_module, "MOST_ENROLLED_VALUES", 10_000)
+    with pytest.raises(InputError, match="too long to enroll"):
+        monitor.enroll("rattle", recording(hum("rattle")))
+
+
+def test_a_late_fault_is_not_averaged_away_and_a_knock_is_no_alarm(monitor):
+    healthy = hum("healthy", 300)
+    verdict = monitor.predict(recording(healthy, hum("rattle", 10)))
+    assert (verdict.label, round(verdict.end)) == ("unknown", 310)
+    assert verdict.start == pytest.approx(300, abs=4)
+
+    healthy[:, 5000 : 5000 + WINDOW] += 100 * hum("squeal", WINDOW / RATE)
+    assert label_of(monitor, healthy) == "healthy"
+    start = recording(healthy[:, 5000:15_000])
+    assert {verdict.label for verdict in monitor.follow(start)} == {"healthy"}
+    assert next(monitor.follow(start, smooth=1)).label == "unknown"
+
+
+FAILURES = {
+    "idle": lambda samples: samples / 100,
+    "dead sensor": np.zeros_like,
+    "clipped sensor": lambda samples: samples.clip(-0.01, 0.01),
+    "held sensor": lambda samples: samples[:, ::50].repeat(50, axis=1),
+    "stuck sensor": lambda samples: np.where(
+        np.arange(samples.shape[1]) % 400 < 250, np.float32(0.01), samples
+    ),
+    "non-finite sensor": lambda samples: np.where(np.arange(samples.shape[1]) % 400, samples, np.nan),
+}
+
+
+@pytest.mark.parametrize("label", FAILURES)
+def test_a_failed_sensor_or_idle_machine_is_neither_healthy_nor_a_fault(monitor, label):
+    failed = FAILURES[label](hum("healthy"))
+    verdict = monitor.predict(recording(failed))
+    assert (verdict.label, verdict.status) == (label, "unjudged")
+    assert label_of(monitor, hum("healthy", 60), failed) == ("healthy" if label == "idle" else label)
+    with pytest.raises(InputError, match="cannot be enrolled"):
+        monitor.enroll("rattle", recording(failed))
+
+
+def test_a_higher_rate_is_resampled_after_the_sensor_is_checked(monitor):
+    fast = hum("healthy", rate=4 * RATE)
+    assert monitor.predict(recording(fast, rate=4 * RATE)).label == "healthy"
+    assert monitor.predict(recording(fast.clip(-0.01, 0.01), rate=4 * RATE)).label == "clipped sensor"
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"sample_rate": 500}, "data.sample_rate=500"),
+        ({"segments": (hum("healthy", 0.4),) * 5}, "record for longer"),
+        (
+            {"segments": (hum("healthy").repeat(2, 0),), "channels": ("a", "b"), "units": ("", "")},
+            "--channels",
+        ),
+    ],
+)
+def test_a_recording_that_does_not_fit_is_refused(monitor, change, message):
+    with pytest.raises(InputError, match=message):
+        monitor.predict(replace(recording(hum("healthy")), **change))
+
+
+def test_too_little_healthy_data_is_refused():
+    with pytest.raises(InputError, match="record for longer"):
+        default_monitor([recording(hum("healthy", 0.7))])
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(
+    lengths=st.lists(st.integers(1, 200), min_size=0, max_size=3),
+    block=st.integers(1, 90),
+    window=st.integers(2, 40),
+    sound=st.booleans(),
+)
+def test_windows_do_not_depend_on_how_blocks_arrive_and_span_no_gap(lengths, block, window, sound):
+    segments = [
+        np.arange(length, dtype=np.float32)[None] + 1000 * at for at, length in enumerate([*lengths, 50])
+    ]
+    blocks = [
+        Block(segment[:, at : at + block], float(segment[0, at]), after_gap=number > 0 and at == 0)
+        for number, segment in enumerate(segments)
+        for at in range(0, segment.shape[1], block)
+    ]
+    layout = Layout(1.0, ("x",), ("",), window, sound)
+    batches = list(window_batches(Source("ramp", 1.0, ("x",), ("",), lambda: iter(blocks)), layout))
+    if sound:
+        expected = [one for segment in segments for one in clip_windows(segment, window).tolist()]
+    else:
+        starts = [(one, at) for one in segments for at in range(0, one.shape[1] - window + 1, window // 2)]
+        expected = [one[:, at : at + window].tolist() for one, at in starts]
+    assert torch.cat([batch.windows for batch in batches]).tolist() == expected
+    assert [start for batch in batches for start in batch.starts] == [one[0][0] for one in expected]
+
+
+def test_memory_does_not_grow_with_length(monitor):
+    samples = hum("healthy", 20)
+
+    def peak(count):
+        blocks = (Block(samples.copy(), 20.0 * at) for at in range(count))
+        tracemalloc.start()
+        monitor.predict(Source("long", RATE, ("ch1",), ("",), lambda: blocks))
+        highest = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return highest
+
+    assert peak(30) < 1.3 * peak(3)
+
+
+def test_the_departure_lies_where_the_fault_does(monitor):
+    signal = recording(hum("healthy", 250), hum("healthy", 50, seed=1) + hum("squeal", 50))
+    seconds, decibels = departure_map(monitor, signal, ReadOptions())
+    late = seconds[1:] > 251
+    band = decibels[late, 0].mean(0).argmax()
+    assert band_edges(monitor.layout)[band] * RATE / WINDOW == pytest.approx(430, abs=25)
+    assert decibels[late, 0, band].min() > 10 > 3 > decibels[seconds[1:] < 249, 0, band].max()
+
+
+def test_a_clips_score_is_the_detectors_mean_over_all_of_it(trained_on_sound):
+    method = trained_on_sound.method
+    for samples in (
+        hum("healthy", 0.6),
+        hum("healthy", 5.5),
+        np.hstack([hum("healthy", 4), hum("rattle", 1)]),
+    ):
+        stereo = Recording("clip", (np.vstack([1.5 * samples, 0.5 * samples]),), RATE, ("l", "r"), ("", ""))
+        expected = float(method.detector(method.encoder(clip_windows(samples, RATE))).mean())
+        verdict = trained_on_sound.predict(stereo)
+        assert verdict.score == pytest.approx(expected, rel=1e-4)
+        assert verdict.label == ("anomaly" if expected > 1 else "normal")
+
+
+def test_a_sound_monitor_learns_faults_and_healthy_states(trained_on_sound):
+    monitor = copy.copy(trained_on_sound)
+    names = ("healthy", "fast", "rattle", "squeal")
+    assert [label_of(monitor, hum(name, 3)) for name in names] == ["normal", "anomaly", "anomaly", "anomaly"]
+    monitor.enroll("rattle", recording(hum("rattle", 1, seed=1)))
+    monitor.enroll("healthy", recording(hum("fast", 10, seed=1)))
+    assert [label_of(monitor, hum(name, 3)) for name in names] == ["normal", "normal", "rattle", "anomaly"]
