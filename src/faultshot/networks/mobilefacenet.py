@@ -14,7 +14,8 @@ FEATURES = 128
 # Expansion factor, channels, repeats, and the stride of the first repeat.
 _BOTTLENECKS = ((2, 64, 5, 2), (4, 128, 1, 2), (2, 128, 6, 2), (4, 128, 1, 2), (2, 128, 2, 1))
 _TOTAL_STRIDE = 32
-# Scoring a few clips at a time keeps the widest maps, 32 times the input, near the CPU.
+# The early maps are up to 32 times the input. Scoring takes them a few clips at a time, to stay in cache.
+_EARLY_LAYERS = 8
 _INPUT_BYTES_PER_PASS = 2**19
 
 
@@ -49,16 +50,18 @@ class MobileFaceNet(Stage, kind="mobilefacenet"):
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, log_mel: Tensor) -> Tensor:
-        if self.training:
-            return self._features(log_mel, log_mel.dtype)
-        clip_bytes = log_mel[0].numel() * self.scoring_dtype.itemsize
-        passes = log_mel.split(max(1, _INPUT_BYTES_PER_PASS // clip_bytes))
-        return torch.cat([self._features(clips, self.scoring_dtype) for clips in passes])
-
-    def _features(self, log_mel: Tensor, dtype: torch.dtype) -> Tensor:
         # Channels last, which every later layer keeps: the fast layout on CPUs and GPUs alike.
-        image = ((log_mel - self.mean) / self.spread).to(dtype).contiguous()[..., None].permute(0, 3, 1, 2)
-        maps = self.body(image)
+        image = ((log_mel - self.mean) / self.spread).contiguous()[..., None].permute(0, 3, 1, 2)
+        if self.training:
+            maps = self.body(image)
+        else:
+            image, early, late = (
+                image.to(self.scoring_dtype),
+                self.body[:_EARLY_LAYERS],
+                self.body[_EARLY_LAYERS:],
+            )
+            passes = image.split(max(1, _INPUT_BYTES_PER_PASS // image[0].nbytes))
+            maps = late(torch.cat([early(clips) for clips in passes]))
         if maps.shape[2:] != self.last_map:
             maps = F.adaptive_avg_pool2d(maps, self.last_map)
         return self.head(maps).flatten(1).float()
