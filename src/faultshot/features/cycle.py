@@ -64,6 +64,8 @@ def _period(stretch: Tensor) -> float | None:
     if first < _FEWEST_SAMPLES or curve[1 : 2 + first // 64].mean() - dips.min() > 0.25:
         return None
     period = _bottom(curve, first, first // 8)
+    if period >= len(curve) - 1:  # Still falling where the search ends.
+        return None
     # The dip after many cycles is no wider, so it gives their length that much more exactly.
     cycles = 2
     while cycles <= 64 and (cycles + 0.125) * period < len(curve):

@@ -63,7 +63,7 @@ class CycleHarmonics(Stage, kind="cycle_harmonics"):
 
     def fit(self, healthy: Examples) -> None:
         windows = thinned(healthy, _WINDOWS_FITTED).tensor()
-        stretches = healthy.rows.stretches() if isinstance(healthy.rows, Windows) else list(windows)
+        stretches = _stretches(healthy.rows) if isinstance(healthy.rows, Windows) else list(windows)
         period = find_cycle(stretches, healthy.sample_rate)
         self.remember(period=torch.tensor(period or 0.0, dtype=torch.float64))
         if period is None:
@@ -168,6 +168,15 @@ class CycleHarmonics(Stage, kind="cycle_harmonics"):
             phase, speed = phase + later.clamp(-0.05, 0.05), speed + faster.clamp(-0.05, 0.05)
         departure = periodic[:, :, 1, 1:] - faster[:, None] * periodic[:, :, 0, 1:]
         return _Match(phase, speed, means[:, :, -1], by_gain[:, :, -1], departure)
+
+
+def _stretches(windows: Windows) -> list[Tensor]:
+    """Windows too sparse to overlap hide the cycle: then each recording from its first to its last is used."""
+    stretches = windows.stretches()
+    if max(stretch.shape[1] for stretch in stretches) >= 4 * windows.length:
+        return stretches
+    starts = [windows.starts[windows.recording == number] for number in windows.recording.unique()]
+    return [windows.samples[:, some.min() : some.max() + windows.length] for some in starts]
 
 
 def _take_out_first(terms: Tensor, over: tuple[int, ...]) -> tuple[Tensor, Tensor]:
