@@ -17,7 +17,7 @@ from faultshot.training.settings import Budget, Hardware
 
 SHAPES = [(1, 1620), (3, 250), (2, 37), (1, 4)]
 BUDGETS = {name: {"steps": 1} for name in ("quick", "standard", "paper")}
-CHANGES = {"balance": True, "departures": True, "distances": True, "schedule": True}
+CHANGES = {"balance": True, "departures": True, "linear_start": True, "schedule": True}
 
 
 @pytest.fixture(autouse=True)
@@ -147,16 +147,17 @@ def test_the_adversarial_game_alone_teaches_the_generator_that_signals_are_smoot
         generated = training.exhibits[0].panels["Generated"]
         return np.corrcoef(generated[:, 1:].flatten(), generated[:, :-1].flatten())[0, 1]
 
-    assert smoothness(1) < 0.3 < 0.6 < smoothness(150)
+    assert smoothness(1) < 0.5 < 0.65 < smoothness(150)
 
 
-def test_training_makes_codes_keep_the_distances_between_unseen_windows(tmp_path):
+def test_training_makes_codes_measure_unseen_departures(tmp_path):
     healthy = healthy_windows()
-    unseen = torch.randn(60, 1, 64).cumsum(2)
+    departures = 0.6 * torch.randn(60, 1, 64).cumsum(2)
+    unseen = healthy.tensor()[:60] + departures
 
     def agreement(**settings):
         encoder, _ = learn(tmp_path / str(settings["trained"]), healthy, 100, **CHANGES, **settings)
-        return np.corrcoef(pdist(unseen.flatten(1)), pdist(encoder(unseen).detach()))[0, 1]
+        return np.corrcoef(pdist(departures.flatten(1)), pdist(encoder(unseen).detach()))[0, 1]
 
     assert 1 - agreement(trained=True) < (1 - agreement(trained=False)) / 2
 

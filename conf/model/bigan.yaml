@@ -7,12 +7,12 @@ name: bigan
 modified: true
 changes:
   balance: ${model.modified} # the discriminator rests while it is winning
-  departures: ${model.modified} # made-up departures are added to the healthy windows
-  distances: ${model.modified} # the encoder must keep the distances between windows
+  departures: ${model.modified} # the encoder learns to measure made-up departures from healthy
+  linear_start: ${model.modified} # the encoder starts out nearly linear
   schedule: ${model.modified} # a higher learning rate that falls to zero
 stages:
   encoder:
     balance: ${model.changes.balance}
     departures: ${model.changes.departures}
-    distances: ${model.changes.distances}
+    linear_start: ${model.changes.linear_start}
     schedule: ${model.changes.schedule}

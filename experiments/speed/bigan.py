@@ -34,8 +34,8 @@ def _label(windows: Tensor) -> str:
     return "{} windows of {} x {}".format(*windows.shape)
 
 
-def _trained(rows: Rows, batch: Tensor, hardware: Hardware, steps: int) -> BiganModule:
-    module = BiganModule(BiganLearner(budgets=_UNUSED, batch_size=len(batch)), rows, batch.std((0, 2)))
+def _trained(rows: Rows, batch_size: int, hardware: Hardware, steps: int) -> BiganModule:
+    module = BiganModule(BiganLearner(budgets=_UNUSED, batch_size=batch_size), rows)
     with tempfile.TemporaryDirectory() as folder:
         Training("bigan", 0, Path(folder), hardware=hardware).run(module, steps)
     return module
@@ -44,7 +44,7 @@ def _trained(rows: Rows, batch: Tensor, hardware: Hardware, steps: int) -> Bigan
 def _steps(batch: Tensor) -> Iterator[Case]:
     plain = Bigan(*batch.shape[1:])
     for precision, name, target in ("auto", "", 4), ("float32", ", float32", 3):
-        module = _trained(batch, batch, Hardware(accelerator="cpu", precision=precision), steps=1)
+        module = _trained(batch, len(batch), Hardware(accelerator="cpu", precision=precision), steps=1)
         yield Case(
             f"BiGAN training step{name}",
             _label(batch),
@@ -70,7 +70,7 @@ def _loop(path: Path) -> Case:
     """A whole training, with its set-up and checkpoint, against the same steps on one batch in memory."""
     windows, hardware = torch.randn(6156, 1, 1620), Hardware(accelerator="cpu")
     np.save(path, windows.numpy())
-    bare = _trained(windows[:64], windows[:64], hardware, steps=1)
+    bare = _trained(windows[:64], 64, hardware, steps=1)
 
     def bare_steps() -> None:
         for step in range(_LOOP_STEPS):
@@ -79,7 +79,7 @@ def _loop(path: Path) -> Case:
     return Case(
         "BiGAN under Lightning, reading a mapped file",
         f"{_LOOP_STEPS} steps",
-        lambda: _trained(MappedRows(path), windows[:64], hardware, _LOOP_STEPS),
+        lambda: _trained(MappedRows(path), 64, hardware, _LOOP_STEPS),
         bare_steps,
         yardstick_name="bare steps",
         target=1 / 1.1,
