@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from experiments.speed.case import Case
-from experiments.textbook.reading import read_log
+from experiments.textbook.reading import read_row_by_row, read_with_pandas
 from faultshot.recordings.reader import read_recording
 
 _AXES = ["hx", "hy", "hz"]
@@ -42,5 +42,9 @@ def cases() -> Iterator[Case]:
     with TemporaryDirectory() as folder:
         for number, (shape, rows, rate, columns, channels, separator, dated) in enumerate(shapes):
             path = write_log(Path(folder, f"{number}.csv"), rows, rate, columns, separator, dated)
-            textbook = partial(read_log, path, separator, channels, "%Y-%m-%d %H:%M:%S.%f" if dated else None)
-            yield Case("Reading a text log", shape, partial(read_recording, path), textbook, "pandas")
+            layout = path, separator, channels, "%Y-%m-%d %H:%M:%S.%f" if dated else None
+            ours = partial(read_recording, path)
+            yield Case("Reading a text log", shape, ours, partial(read_row_by_row, *layout))
+            if rows > 200_000:
+                pandas = partial(read_with_pandas, *layout)
+                yield Case("Reading a text log", shape, ours, pandas, "pandas, told the layout", target=1)

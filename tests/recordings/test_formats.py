@@ -92,6 +92,14 @@ def test_mat_with_two_recordings_is_not_guessed_at(tmp_path, length):
     np.testing.assert_allclose(joined(recording), SIGNAL[:1, :length], rtol=1e-6)
 
 
+def test_mat_damage_that_would_crash_scipy_is_refused(tmp_path):
+    savemat(tmp_path / "a.mat", {"x": SIGNAL[0]})
+    data = bytearray((tmp_path / "a.mat").read_bytes())
+    data[-3208] = 200  # The type of the values.
+    with pytest.raises(InputError, match="damaged"):
+        read_recording(save(tmp_path, bytes(data), "a.mat"), AT_100)
+
+
 def test_mat_struct_with_its_rate(tmp_path):
     savemat(
         tmp_path / "a.mat", {"bearing": {"sr": 48828, "gs": SIGNAL.T, "note": "outer"}}, do_compression=True

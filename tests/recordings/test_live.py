@@ -1,13 +1,14 @@
 import io
 import os
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import soundfile
 
 from faultshot.errors import InputError
-from faultshot.recordings import live
+from faultshot.recordings import arrivals, live
 from faultshot.recordings.channels import MONO
 from faultshot.recordings.live import RawAudio, open_live
 from faultshot.recordings.recording import ReadOptions
@@ -22,9 +23,14 @@ class Stalled(Exception):
     pass
 
 
-@pytest.fixture(autouse=True)
-def _no_wait_for_the_clock(monkeypatch):
-    monkeypatch.setattr(live, "_HEAD_SECONDS", 0)
+@pytest.fixture
+def clock(monkeypatch):
+    """Time that passes only in sleep, and at once."""
+    slept = []
+    clock = SimpleNamespace(monotonic=lambda: sum(slept), sleep=slept.append)
+    monkeypatch.setattr(live, "time", clock)
+    monkeypatch.setattr(arrivals, "time", clock)
+    return clock
 
 
 def follow(source, steps, options=None):
@@ -35,7 +41,7 @@ def follow(source, steps, options=None):
             raise Stalled
         steps.pop(0)()
 
-    opened = open_live(str(source), options or ReadOptions(), **AXES, on_stall=on_stall, stall_seconds=0.01)
+    opened = open_live(str(source), options or ReadOptions(), **AXES, on_stall=on_stall)
     blocks = []
     with pytest.raises(Stalled):
         for block in opened.blocks():
@@ -48,15 +54,15 @@ def append(path, data):
         file.write(data)
 
 
-def test_a_log_is_followed_from_before_its_first_row_and_through_partial_lines(tmp_path):
+def test_a_log_is_followed_from_before_its_first_row_and_through_partial_lines(tmp_path, clock):
     path, data = save(tmp_path, ""), CLEAN.encode()
-    parts = [data[:9], data[9:4000], data[4000:4007], data[4007:]]
+    parts = [data[:9], data[9:4000], data[4000:4057], data[4057:]]
     samples, gaps, notes = follow(path, [lambda part=part: append(path, part) for part in parts])
     np.testing.assert_allclose(samples, SIGNAL, rtol=1e-6)
     assert (gaps, notes) == (0, [])
 
 
-def test_rotation_loses_no_row(tmp_path):
+def test_rotation_loses_no_row(tmp_path, clock):
     path = save(tmp_path, HEADER + b"".join(ROWS[:150]))
 
     def rotate():
@@ -69,13 +75,20 @@ def test_rotation_loses_no_row(tmp_path):
     assert "rotated" in notes[0]
 
 
-def test_truncation_is_seen_even_after_regrowth_and_drops_the_half_written_row(tmp_path):
+def test_truncation_is_seen_even_after_regrowth_and_drops_the_half_written_row(tmp_path, clock):
     rows = log("", "{x:.2f},{y:.2f},{z:.2f}").splitlines(keepends=True)
     path = save(tmp_path, "".join(rows[:151])[:-4])
     samples, gaps, notes = follow(path, [lambda: save(tmp_path, "".join(rows[200:]))], ReadOptions(rate=100))
     np.testing.assert_allclose(samples, np.delete(SIGNAL, range(150, 200), axis=1), rtol=1e-6)
     assert gaps == 1
     assert "truncated" in notes[0]
+
+
+def test_a_logger_that_sends_only_errors_is_stalled(tmp_path, clock):
+    path, sleep = save(tmp_path, CLEAN), clock.sleep
+    clock.sleep = lambda _: (sleep(1), append(path, b"sensor not responding\n"))
+    samples, _, _ = follow(path, [])
+    np.testing.assert_allclose(samples, SIGNAL, rtol=1e-6)
 
 
 def through_pipe(monkeypatch, parts, options=None, raw=None, layout=AXES):

@@ -31,6 +31,7 @@ FAILED = {
     "held": in_steps(SLOW + 0.3 * NOISE)[::60].repeat(60),
     "stuck": np.where(TIME > 8, 21.0, in_steps(SLOW + 0.4 * NOISE)),
     "clipped": NOISE.clip(-1.5, 1.5),
+    "clipped for seconds on end": (np.sin(TIME / 5) + NOISE / 100).clip(None, 0.7),
     "clipped in steps": in_steps(SLOW + 0.3 * NOISE).clip(None, 25.2),
 }
 

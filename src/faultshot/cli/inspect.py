@@ -9,6 +9,7 @@ from typing import Any
 from faultshot.cli.main import OK
 from faultshot.cli.options import add_read_options, read_options
 from faultshot.errors import InputError
+from faultshot.monitor.labels import printable
 from faultshot.recordings.reader import open_unrated
 from faultshot.recordings.summary import Summary, summarise
 
@@ -73,7 +74,7 @@ def _text(facts: dict[str, Any]) -> str:
         *(f"note: {note}" for note in facts["notes"]),
         *(f"problem: {problem}" for problem in facts["problems"]),
     ]
-    return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
+    return "\n".join(map(printable, lines))
 
 
 def _plot(summary: Summary, path: Path) -> None:

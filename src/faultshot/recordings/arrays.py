@@ -1,6 +1,5 @@
 """NumPy's and MATLAB's files."""
 
-import math
 import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -19,7 +18,6 @@ from faultshot.recordings.table import open_table
 
 Vectors = list[tuple[str, np.ndarray]]
 
-_MAX_MAT_VALUES = 2**28
 _RATE = re.compile(r"fs|sr|rate|sampl(e|ing)(rate|freq|frequency)")
 
 
@@ -40,7 +38,9 @@ def open_npy(path: Path, options: ReadOptions) -> Source:
 
 
 def open_mat(path: Path, options: ReadOptions) -> Source:
-    variables = dict(_leaves(_load_mat(path)))
+    from faultshot.recordings.mat_file import load_mat
+
+    variables = dict(_leaves(load_mat(path)))
     rates = [
         float(value.item())
         for name, value in variables.items()
@@ -63,20 +63,6 @@ def open_mat(path: Path, options: ReadOptions) -> Source:
     rate = next((rate for rate in rates if MIN_RATE <= rate <= MAX_RATE), None)
     table = _table(path, lambda: [vector for vector in vectors if len(vector[1]) == length])
     return open_table(Table(table.name, table.columns, table.read, notes, rate), options)
-
-
-def _load_mat(path: Path) -> dict[str, Any]:
-    from scipy.io import loadmat, whosmat
-
-    try:
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            if sum(math.prod(shape) for _, shape, _ in whosmat(file)) <= _MAX_MAT_VALUES:
-                return loadmat(file, simplify_cells=True)
-    except NotImplementedError:
-        raise InputError(f"{path} is a MAT file of version 7.3: save it with MATLAB's -v7 option") from None
-    except Exception as error:  # SciPy has no one error for a damaged file.
-        raise InputError(f"{path} is damaged or is not a MAT file: export it again") from error
-    raise InputError(f"{path} holds over {_MAX_MAT_VALUES:,} values: split it, or save it as WAV or NPY")
 
 
 def _leaves(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, np.ndarray]]:

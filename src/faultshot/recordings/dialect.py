@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import zip_longest
 
 from faultshot.errors import InputError
@@ -15,6 +16,7 @@ from faultshot.recordings.columns import Kind, check_width
 _NUMBER = re.compile(
     r"[-+−]?((\d+([.,'’]\d+|[ \u00a0\u202f]\d{3}(?!\d))*[.,]?|[.,]\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.I
 )
+_FIGURE = re.compile(r"\d|nan|NaN")
 _WORD = re.compile(r"[^\W\d_]")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|-|%|[munkµμ\ufffd]?(s|sec|g|t|v|a|n|pa|hz|m|bar|gauss|rad|deg|rpm|lsb|[°\ufffd]c?)(/s.{0,2})?",
@@ -64,7 +66,7 @@ def split_header(line: str, separator: str) -> list[str]:
 
 
 def find_dialect(name: str, lines: Sequence[str]) -> Dialect:
-    filled = [line for line in lines if re.search(r"\d|nan", line, re.I) and not line.startswith("#")]
+    filled = [line for line in filter(_FIGURE.search, lines) if not line.startswith("#")]
     # Titles come first and the last line may be cut off, so judge by the lines just before it.
     judged = filled[-_ROWS_TO_JUDGE:-1] if len(filled) > 3 else filled[-1:]
     separator = _find_separator(judged)
@@ -77,6 +79,7 @@ def find_dialect(name: str, lines: Sequence[str]) -> Dialect:
     return dialect
 
 
+@lru_cache(1024)
 def _kind(cell: str) -> Kind:
     if len(cell) > _CELL_LIMIT:
         return "text"

@@ -17,7 +17,7 @@ from faultshot.recordings.audio import audio_source, open_sound
 from faultshot.recordings.conform import match_channels, open_matched
 from faultshot.recordings.reader import is_log, require_rate
 from faultshot.recordings.recording import ReadOptions
-from faultshot.recordings.source import Source
+from faultshot.recordings.source import Block, Source
 
 RAW_FORMATS = {
     "U8": "PCM_U8",
@@ -72,7 +72,8 @@ def open_live(
         arrivals = follow_file(path, notes)
     else:
         return open_matched(path, options, channels, units)
-    arrivals = _reporting_stalls(arrivals, stall_seconds, on_stall)
+    stalls = _StallWatch(stall_seconds, on_stall)
+    arrivals = stalls.over_bytes(arrivals)
     options = replace(options, expected=tuple(channels))
     if raw:
         if not options.rate:
@@ -88,20 +89,32 @@ def open_live(
                 f"{name} is neither text nor WAV: if it is raw audio, give --raw FORMAT and --rate HZ"
             )
         opened = require_rate(open_log(name, filter(None, chain([head], arrivals)), options, notes))
-    return match_channels(opened, channels, units, chosen_by_user=bool(options.channels))
+    watched = replace(opened, blocks=lambda: stalls.over_blocks(opened))
+    return match_channels(watched, channels, units, chosen_by_user=bool(options.channels))
 
 
-def _reporting_stalls(
-    arrivals: Iterator[bytes], limit: float, report: Callable[[float], None]
-) -> Iterator[bytes]:
-    since, reported = time.monotonic(), False
-    for chunk in arrivals:
-        yield chunk
-        if chunk:
-            since, reported = time.monotonic(), False
-        elif not reported and (silence := time.monotonic() - since) >= limit:
-            report(silence)
-            reported = True
+class _StallWatch:
+    """Once a source is open only samples count, so a logger that sends nothing but errors is stalled too."""
+
+    def __init__(self, limit: float, report: Callable[[float], None]) -> None:
+        self.limit, self.report = limit, report
+        self.is_open = False
+        self.since: float | None = time.monotonic()
+
+    def over_bytes(self, arrivals: Iterator[bytes]) -> Iterator[bytes]:
+        for chunk in arrivals:
+            yield chunk
+            if chunk and not self.is_open:
+                self.since = time.monotonic()
+            elif self.since is not None and (silence := time.monotonic() - self.since) >= self.limit:
+                self.since = None
+                self.report(silence)
+
+    def over_blocks(self, source: Source) -> Iterator[Block]:
+        self.is_open = True
+        for block in source.blocks():
+            yield block
+            self.since = time.monotonic()
 
 
 def _gather_head(arrivals: Iterator[bytes]) -> bytes:

@@ -16,7 +16,7 @@ Kind = Literal["non-finite", "dead", "held", "stuck", "clipped"]
 _MIN_SAMPLES = 16
 _HELD_RUN = 4
 _STUCK_SHARE, _STUCK_RUN = 0.25, 32
-_CLIPPED_SHARE, _CLIPPED_COUNT, _CLIPPED_PILE = 0.02, 8, 3.5
+_CLIPPED_SHARE, _CLIPPED_COUNT, _CLIPPED_PILE = 0.02, 8, 3
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,8 @@ def _check(values: NDArray[np.float32], sample_rate: float) -> tuple[Kind, str] 
         return None
     if low == high:
         return "dead", f"is constant at {low:g}, as from a dead sensor: check its connection"
-    return _repeats(values, sample_rate) or _clipping(values, low, high)
+    repeats = _repeats(values, sample_rate)
+    return repeats if repeats and repeats[0] == "held" else _clipping(values, low, high) or repeats
 
 
 def _repeats(values: NDArray[np.float32], sample_rate: float) -> tuple[Kind, str] | None:
@@ -106,7 +107,7 @@ def _clipping(values: NDArray[np.float32], low: float, high: float) -> tuple[Kin
         if count >= max(_CLIPPED_COUNT, _CLIPPED_SHARE / 4 * len(values)):
             depth = np.abs(values[values != rail].astype(float) - rail) / (high - low)
             beside = np.count_nonzero(depth <= depth.min() + 0.02)
-            if depth.min() <= 1 / 8 and count >= _CLIPPED_PILE * beside:
+            if depth.min() <= 1 / 8 and count >= _CLIPPED_PILE * (beside + 2 * beside**0.5):
                 piled += count
     if piled < _CLIPPED_SHARE * len(values):
         return None

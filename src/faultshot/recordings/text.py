@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import pyarrow as pa
@@ -20,6 +20,7 @@ from faultshot.recordings.table import open_table
 CHUNK_BYTES = 2**21
 _MAX_LINE_BYTES = 2**20
 _HEAD_LINES = 400
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
 def open_text(path: Path, options: ReadOptions) -> Source:
@@ -38,7 +39,7 @@ def open_log(name: str, chunks: Iterable[bytes], options: ReadOptions, notes: li
         raise InputError(f"{name} is empty, so it has no samples: check that the logger was recording")
     if is_binary(head):
         raise InputError(f"{name} is binary, or text in UTF-16: save it as CSV in UTF-8")
-    lines = head[: _MAX_LINE_BYTES // 2].splitlines(keepends=True)[:_HEAD_LINES]
+    lines = [line[0] for line in islice(_LINE.finditer(head), _HEAD_LINES)]
     dialect = find_dialect(name, [line.decode().rstrip("\r\n") for line in lines])
     body = head[sum(map(len, lines[: dialect.first_row])) :]
     sample = b"".join(lines[dialect.first_row :][:SAMPLE_ROWS])
@@ -107,7 +108,7 @@ class _Parser:
         except pa.ArrowInvalid:
             clean = False
         if not clean:
-            squared = self._square(lines) or b"\n"
+            squared = self._square(lines) + b"\n"
             table = self._read(squared, dict.fromkeys(wanted, False), self.dialect.separator)
         return [self._convert(table[str(at)].combine_chunks(), at) for at in wanted]
 
@@ -138,16 +139,12 @@ class _Parser:
         rows = lines.splitlines()
         if separator == b" ":
             rows = [b" ".join(row.split()) for row in rows]
-        header = re.compile(re.escape(next(filter(None, self.dialect.header), "\0").encode()))
-        suspect = b'"' in lines or b"#" in lines or header.search(lines)
+        cell, mark = rb'(?:"[^"]*"|[^"%b]*)' % re.escape(separator), re.escape(separator)
+        heading = re.escape(next(filter(None, self.dialect.header), "#").encode())
+        usual = re.compile(rb"(?!.*(?:#|%b))%b(?:%b%b){%d}" % (heading, cell, mark, cell, inner))
         filler = b' \t"\0\x1a' + separator
-        return b"".join(
-            self._refit(row.decode())
-            if row.count(separator) != inner
-            or (suspect and (b'"' in row or b"#" in row or header.search(row)))
-            else row + b"\n"
-            for row in rows
-            if row.strip(filler)
+        return b"\n".join(
+            row if usual.fullmatch(row) else self._refit(row.decode()) for row in rows if row.strip(filler)
         )
 
     def _refit(self, line: str) -> bytes:
@@ -161,4 +158,4 @@ class _Parser:
         if any(cells[max(width, len(dialect.header)) :]):
             cells = []  # Two rows ran together.
         cells = [f'"{cell.replace(chr(34), "")}"' for cell in cells[:width]]
-        return dialect.separator.join(cells + ['""'] * (width - len(cells))).encode() + b"\n"
+        return dialect.separator.join(cells + ['""'] * (width - len(cells))).encode()

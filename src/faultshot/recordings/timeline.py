@@ -13,7 +13,7 @@ from faultshot.recordings.clock import LOOKAHEAD, Clock
 from faultshot.recordings.recording import Samples
 from faultshot.recordings.source import Block
 
-_NAMED_GAPS = 10
+_MAX_NOTES = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class Timeline:
     sample_rate: float
     notes: list[str]
     _seconds: float = 0.0
-    _gaps: int = 0
+    _unnamed_gaps: int = 0
     _unchecked: Values = field(default_factory=lambda: np.empty(0))
 
     def blocks(self, batches: Iterable[Rows]) -> Iterator[Block]:
@@ -61,8 +61,8 @@ class Timeline:
             kept, done = rows[max(end - LOOKAHEAD, 0) :], min(end, LOOKAHEAD)
         if kept:
             yield from self._cut(kept, self.clock.steps(kept.times), done, len(kept))
-        if self._gaps > _NAMED_GAPS:
-            self.notes.append(f"there are {self._gaps} gaps in all")
+        if self._unnamed_gaps:
+            self.notes.append(f"further gaps: {self._unnamed_gaps}")
 
     def _cut(self, rows: Rows, steps: Values, first: int, end: int) -> Iterator[Block]:
         if first >= end:
@@ -83,8 +83,9 @@ class Timeline:
     def _pass_gap(self, lost_rows: float, row: int) -> None:
         seconds = float(lost_rows) / self.sample_rate
         self._seconds += seconds if seconds > 0 else 0
-        self._gaps += 1
-        if self._gaps <= _NAMED_GAPS:
+        if len(self.notes) >= _MAX_NOTES:
+            self._unnamed_gaps += 1
+        else:
             amount = f"{round(seconds, 6):g} s" if np.isfinite(seconds) else f"{lost_rows:.0f} samples"
             what = f"gap: {amount} are missing" if lost_rows >= 0 else "gap: the clock goes back"
             self.notes.append(f"{what} at row {row}")
