@@ -118,9 +118,13 @@ def main() -> None:
         watched.append([name, *false_alarms(monitor, healthy)])
 
     header = ["Data", "Named right", "Named wrong", "Left-out fault `unknown`", "Healthy alarms"]
-    write_table(_PAGE, "counts", [*header, "Healthy only: faults `unknown`", "Healthy only: healthy alarms"], rows)
+    write_table(
+        _PAGE, "counts", [*header, "Healthy only: faults `unknown`", "Healthy only: healthy alarms"], rows
+    )
     speeds = list(left_out_speeds(signals / "uestc"))
-    write_table(_PAGE, "speeds", ["Speed left out, rpm", "Verdict, score", "After `enroll MODEL healthy`"], speeds)
+    write_table(
+        _PAGE, "speeds", ["Speed left out, rpm", "Verdict, score", "After `enroll MODEL healthy`"], speeds
+    )
     write_table(_PAGE, "watch", ["Monitor", "Hours", "False alarms", "An hour", "Highest score"], watched)
 
 

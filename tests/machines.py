@@ -1,5 +1,7 @@
 """A made-up humming machine, and monitors for it that are built without a training run."""
 
+import copy
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,7 @@ from faultshot.monitor.layout import Layout
 from faultshot.parts.examples import Examples
 from faultshot.parts.rows import Windows
 from faultshot.parts.stage import Chain
+from faultshot.training.calibration import fit_detector
 
 RATE, WINDOW = 1000, 512
 RESONANCES = {"healthy": 120, "fast": 190, "rattle": 330, "squeal": 430, "rumble": 45}
@@ -38,15 +41,30 @@ def write_wav(path, samples, rate=RATE):
     return path
 
 
-@torch.no_grad()
 def default_monitor(healthy, window=WINDOW):
     """The default diagnosis method, fitted on these recordings."""
-    method = instantiate(OmegaConf.load(MODELS / "signature.yaml"), _convert_="all")
     first = healthy[0]
-    examples = Examples.of_windows(Windows.cut(healthy, window, window // 8), first.sample_rate)
-    encoder = Chain(list(method["stages"].values())).eval()
-    encoder.fit(examples)
-    features = examples.through(encoder)
-    method["distance"].fit(features)
     layout = Layout(first.sample_rate, first.channels, first.units, window, sound=False)
-    return Monitor.build(layout, encoder, method["distance"], examples, features, healthy_label="healthy")
+    return _fitted("signature", layout, Windows.cut(healthy, window, window // 8), "healthy")
+
+
+def default_sound_monitor(clips):
+    """The default detector, fitted on these clips of one length."""
+    layout = Layout(clips[0].sample_rate, ("mono",), ("",), clips[0].length, sound=True)
+    return _fitted("fusion", layout, Windows.cut(clips, layout.window, layout.window), "normal")
+
+
+@torch.no_grad()
+def _fitted(model, layout, windows, label):
+    def fit(part, examples):
+        part = copy.deepcopy(part).eval()
+        part.fit(examples)
+        return part
+
+    method = instantiate(OmegaConf.load(MODELS / f"{model}.yaml"), _convert_="all")
+    healthy = Examples.of_windows(windows, layout.sample_rate)
+    encoder = fit(Chain(list(method["stages"].values())), healthy)
+    features = healthy.through(encoder)
+    detector = fit_detector(partial(fit, method["scorer"]), features, 0.01) if layout.sound else None
+    distance = fit(method["distance"], features)
+    return Monitor.build(layout, encoder, distance, healthy, features, healthy_label=label, detector=detector)

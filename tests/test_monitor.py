@@ -10,24 +10,16 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from faultshot import InputError, Monitor, Recording
+from faultshot import InputError, Recording
 from faultshot.data.printer_simulator import simulate_printer
-from faultshot.features.expert import ExpertFeatures
-from faultshot.features.standardise import Standardise
-from faultshot.heads.distance import Minkowski
-from faultshot.heads.nearest import NearestNeighbour
 from faultshot.monitor import monitor as monitor_module
 from faultshot.monitor.departure import departure_map
 from faultshot.monitor.layout import Layout, clip_windows
 from faultshot.monitor.profile import band_edges
 from faultshot.monitor.stream import window_batches
-from faultshot.parts.examples import Examples
-from faultshot.parts.rows import Windows
-from faultshot.parts.stage import Chain
 from faultshot.recordings.recording import ReadOptions
 from faultshot.recordings.source import Block, Source
-from faultshot.training.calibration import fit_detector
-from tests.machines import RATE, WINDOW, default_monitor, hum, recording
+from tests.machines import RATE, WINDOW, default_monitor, default_sound_monitor, hum, recording
 
 
 @pytest.fixture(scope="module")
@@ -42,22 +34,7 @@ def monitor(trained):
 
 @pytest.fixture(scope="module")
 def trained_on_sound():
-    clips = [recording(hum("healthy", 1, seed)) for seed in range(100, 160)]
-    examples = Examples.of_windows(Windows.cut(clips, RATE, RATE), RATE)
-    encoder = Chain([ExpertFeatures(), Standardise()])
-    encoder.fit(examples)
-    features = examples.through(encoder)
-
-    def fit_scorer(healthy):
-        scorer = NearestNeighbour()
-        scorer.fit(healthy)
-        return scorer
-
-    layout = Layout(RATE, ("mono",), ("",), RATE, sound=True)
-    detector = fit_detector(fit_scorer, features, 0.01)
-    return Monitor.build(
-        layout, encoder, Minkowski(), examples, features, healthy_label="normal", detector=detector
-    )
+    return default_sound_monitor([recording(hum("healthy", 1, seed)) for seed in range(100, 160)])
 
 
 def label_of(monitor, *parts):
@@ -180,6 +157,13 @@ def test_a_late_fault_is_not_averaged_away_and_a_knock_is_no_alarm(monitor):
     start = recording(healthy[:, 5000:15_000])
     assert {verdict.label for verdict in monitor.follow(start)} == {"healthy"}
     assert next(monitor.follow(start, smooth=1)).label == "unknown"
+
+
+@pytest.mark.parametrize("glitch", [3e38, np.inf, np.nan])
+def test_one_garbled_sample_changes_nothing(monitor, glitch):
+    samples = hum("healthy")
+    samples[0, 5000] = glitch
+    assert label_of(monitor, samples) == "healthy"
 
 
 FAILURES = {

@@ -4,6 +4,7 @@ import argparse
 import importlib
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 
 from faultshot.errors import InputError
@@ -48,4 +49,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return ERROR
     except (InputError, OSError) as error:
         print(f"faultshot: {error}", file=sys.stderr)
+        return ERROR
+    except Exception:
+        # Python's own exit code for a crash is 1, which would read as an alarm.
+        traceback.print_exc()
         return ERROR

@@ -41,6 +41,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     monitor = load_monitor(args.model)
+    if args.picture:
+        args.picture.mkdir(parents=True, exist_ok=True)
     statuses: set[str] = set()
     (args.show or _show_table)(_rows(monitor, args, statuses))
     return exit_code(statuses)

@@ -63,7 +63,6 @@ def draw_departure(
         panel.set_ylabel(printable(f"{layout.channels[channel]}, Hz"), parse_math=False)
     panels[-1].set_xlabel("seconds")
     figure.colorbar(mesh, ax=panels, label="dB above (red) or below (blue) healthy")
-    picture.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(picture, dpi=110)
 
 

@@ -76,7 +76,7 @@ class Monitor:
     def save(self, folder: str | Path) -> None:
         """Refuses to overwrite what someone else saved there since this monitor was loaded from it."""
         folder = Path(folder)
-        with _writing(folder):
+        with storage.locked(folder):
             seen = self._checksums.get(folder.resolve())
             if (
                 seen
@@ -94,7 +94,7 @@ class Monitor:
     def editing(cls, folder: str | Path) -> Iterator["Monitor"]:
         """Load, let the caller change it, and save, while other writers wait."""
         storage.read_manifest(Path(folder))
-        with _writing(Path(folder)):
+        with storage.locked(Path(folder)):
             monitor = cls.load(folder)
             yield monitor
             monitor.save(folder)
@@ -205,18 +205,6 @@ class Monitor:
         recording = resample(source, self.layout.sample_rate).read()
         earlier = self._verdict(source.name, windows).label
         return enrolled_lesson(label, self.method, recording, windows, profile), earlier
-
-
-@contextlib.contextmanager
-def _writing(folder: Path) -> Iterator[None]:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with storage.lock(folder):
-            yield
-    except OSError as error:
-        raise InputError(
-            f"Cannot save the monitor in {folder}, which is left as it was: {error.strerror}"
-        ) from None
 
 
 def _held_in_memory(source: Source) -> list[Block]:

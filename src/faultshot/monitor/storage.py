@@ -4,11 +4,12 @@ A save adds new tensor files, replaces `monitor.json` in one step, and only then
 longer names. So whenever it is cut short or read, the folder holds one whole monitor.
 """
 
+import contextlib
 import functools
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,6 @@ from faultshot.recordings.recording import Recording
 FORMAT = 1
 MANIFEST = "monitor.json"
 _TENSOR_FILE = re.compile(r"[0-9a-f]{32}\.safetensors")
-_PARTIAL = ".partial"
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,14 @@ class Contents:
     about: Mapping[str, str | bool]
 
 
-def lock(folder: Path) -> BaseFileLock:
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
     """Held by whoever writes. It is re-entrant, and the system frees it when a process is killed."""
-    return _lock_of(folder.resolve())
+    with _saving(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        held = _lock_of(folder.resolve()).acquire()
+    with held:
+        yield
 
 
 def write(folder: Path, contents: Contents) -> str:
@@ -95,8 +100,8 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         raise _damaged(folder, f"{MANIFEST} cannot be parsed") from None
     if newer:
         raise InputError(
-            f"The monitor in {folder} has format {manifest['format']}, and this release reads up to {FORMAT}: "
-            "upgrade faultshot"
+            f"The monitor in {folder} has format {manifest['format']}, "
+            f"and this release reads up to {FORMAT}: upgrade faultshot"
         )
     if manifest.get("checksum") != digest({key: manifest[key] for key in manifest.keys() - {"checksum"}}):
         raise _damaged(folder, f"{MANIFEST} does not match its checksum")
@@ -158,15 +163,26 @@ def _fetch(folder: Path, name: str) -> dict[str, Tensor]:
 
 
 def _replace(path: Path, data: bytes) -> None:
-    partial = path.with_name(_PARTIAL)
+    partial = path.with_name(".partial")
+    with _saving(path.parent):
+        try:
+            with partial.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _saving(folder: Path) -> Iterator[None]:
     try:
-        with partial.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Cannot save the monitor in {folder}, so it is unchanged: {error.strerror}"
+        ) from None
 
 
 @functools.cache

@@ -19,6 +19,8 @@ from faultshot.recordings.source import Block, Source
 Readable = str | Path | Recording | Source
 
 _VALUES_PER_BATCH = 2**19
+_HUGE = 1e12
+"""Beyond any sensor's reading, yet small enough to square and sum in float32."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +55,7 @@ def window_batches(source: Source, layout: Layout) -> Iterator[Batch]:
         found = True
         for first in range(0, len(starts), size):
             times = starts[first : first + size]
-            batch = torch.from_numpy(windows[first : first + size].copy()).nan_to_num_(0, 0, 0)
+            batch = torch.from_numpy(windows[first : first + size].copy()).nan_to_num_().clamp_(-_HUGE, _HUGE)
             yield Batch(batch, times, [checker.problem_at(time) for time in times])
     if not found:
         raise InputError(
