@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from faultshot import InputError, Recording
-from faultshot.data.printer_simulator import simulate_printer
+from faultshot.data.printer_simulator import Printer, simulate_printer
 from faultshot.monitor import monitor as monitor_module
 from faultshot.monitor.departure import departure_map
 from faultshot.monitor.layout import Layout, clip_windows
@@ -114,6 +114,14 @@ def test_drift_between_healthy_recordings_widens_the_limit():
 
     assert false_alarms([remounted(0)]) >= 3
     assert false_alarms([remounted(seed) for seed in range(8)]) == 0
+
+
+def test_drift_is_measured_on_a_recording_that_the_features_have_not_seen():
+    # With so quiet a sensor, recordings differ by more than their windows do.
+    data = simulate_printer(Printer(noise=0.05, resolution=0.1), recordings=8, samples=16_200)
+    monitor = default_monitor(data["H"][:2], 1620)
+    assert {monitor.predict(later).label for later in data["H"][2:]} == {"healthy"}
+    assert monitor.predict(data["JB1"][0]).label == "unknown"
 
 
 def test_it_says_when_a_new_fault_looks_like_a_known_condition(monitor):

@@ -16,8 +16,9 @@ SPAN = 12
 """Consecutive windows that are judged together."""
 
 _HEALTHY_MARGIN, _NOISE_MARGIN, _DRIFT_MARGIN = 1.2, 0.65, 1.5
+_UNSEEN_MARGIN = 0.6
 _FAULT_REACH, _CLEAR_LEAD = 0.78, 0.85
-_SAME_STATE = 0.75
+_SAME_STATE, _ANOTHER_STATE = 0.75, 1.5
 _MANY_RECORDINGS = 8
 _MOST_STATES, _MOST_HELD_OUT = 128, 128
 _TINY = 1e-30
@@ -34,6 +35,7 @@ class Cluster:
     """How far 95% of held-out windows stray, and how far half of them do."""
     drift: Tensor
     """How far a held-out recording of a known state strays."""
+    recordings: Tensor
 
     @classmethod
     def of(cls, recordings: Sequence[Tensor], distance: Distance) -> "Cluster":
@@ -47,7 +49,13 @@ class Cluster:
         strays = _held_out([spans[at] for at in sample], middles[sample], distance)
         spread = strays.quantile(0.95)
         drift = _drift(middles[sample], owners[sample], spread, distance)
-        return cls(_states(middles, _SAME_STATE * spread, distance), spread, strays.median(), drift)
+        return cls(
+            _states(middles, _SAME_STATE * spread, distance),
+            spread,
+            strays.median(),
+            drift,
+            torch.tensor(len(recordings)),
+        )
 
 
 @dataclass(frozen=True)
@@ -78,6 +86,8 @@ class Novelty:
         own = [c.spread if healthy else c.scatter for c, healthy in zip(clusters, self.healthy, strict=True)]
         self.spreads = np.array([float(max(spread, clusters[0].spread)) for spread in own])
         self.drift = float(clusters[0].drift)
+        # Few recordings show little of how the next one may differ.
+        self.margin = _HEALTHY_MARGIN + _UNSEEN_MARGIN / int(clusters[0].recordings)
         # A fault that lies where healthy recordings do must not turn them into alarms.
         apart = (self._distances(self.centres) > self._radii(_NOISE_MARGIN, SPAN))[:, self.healthy].all(1)
         self.distinct = np.logical_and.reduceat(apart, self.firsts)
@@ -86,10 +96,10 @@ class Novelty:
         """From the feature vectors of consecutive windows."""
         measured = self._distances(torch.cat([typical(vectors)[None], vectors]))
         distances = measured[0]
-        departures = np.where(self.healthy, distances / self._radii(_HEALTHY_MARGIN, len(vectors)), np.inf)
+        departures = np.where(self.healthy, distances / self._radii(self.margin, len(vectors)), np.inf)
         state = int(departures.argmin())
         # A change from one healthy state to another averages to neither, so single windows must depart too.
-        singly = np.sort((measured[1:] / self._radii(_HEALTHY_MARGIN, 1))[:, self.healthy].min(1))
+        singly = np.sort((measured[1:] / self._radii(self.margin, 1))[:, self.healthy].min(1))
         departure = float(min(departures[state], singly[-1 - len(singly) // 4]))
 
         order = distances.argsort(kind="stable")
@@ -143,7 +153,7 @@ def _drift(middles: Tensor, owners: Tensor, spread: Tensor, distance: Distance) 
     apart = distance(middles, middles).masked_fill(owners[:, None] == owners, torch.inf).amin(1)
     drifts = torch.stack([apart[owners == owner].median() for owner in owners.unique()])
     usual = max(spread, drifts.median()) if len(drifts) >= _MANY_RECORDINGS else spread
-    drifts = drifts[drifts <= 2 * usual]
+    drifts = drifts[drifts <= _ANOTHER_STATE * usual]
     return drifts.quantile(0.95) if len(drifts) else torch.zeros(())
 
 

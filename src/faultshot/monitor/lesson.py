@@ -1,6 +1,6 @@
 """What a monitor keeps of its healthy training data, and of each enrolled recording."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -11,6 +11,7 @@ from faultshot.heads.scorer import as_vectors
 from faultshot.monitor.layout import Layout
 from faultshot.monitor.method import Method, Window, commonest_trouble
 from faultshot.monitor.profile import Profile
+from faultshot.monitor.refitting import unseen_drift
 from faultshot.parts.examples import Examples
 from faultshot.parts.rows import Selection, apply, batches
 from faultshot.recordings.recording import Recording
@@ -45,6 +46,10 @@ def training_lesson(
     rows = torch.cat(recordings)
     vectors = apply(as_vectors, Selection(features.rows, rows))
     cluster = Cluster.of(vectors.split([len(own) for own in recordings]), method.distance)
+    # With several states, what sets one recording apart is no drift.
+    if not layout.sound and len(cluster.centres) == 1:
+        drift = unseen_drift(method, healthy, recordings) * cluster.spread
+        cluster = replace(cluster, drift=drift.maximum(cluster.drift))
     shown = rows[evenly(len(rows), _PROFILE_VALUES // (layout.window * len(layout.channels)) + 1)]
     return Lesson(label, cluster, Profile.of(batches(Selection(healthy.rows, shown)), layout), len(rows), 0.0)
 
