@@ -9,8 +9,9 @@ scorer:
   _target_: faultshot.heads.fusion.Fusion
   covariance_views: [[levels], [levels, modulation]] # a Mahalanobis distance for each
   neighbour_views: [levels, modulation] # where a clip's nearest normal clips are sought
-  peaks: true # lines of the spectrum that stand out from those of the nearest clips
-  neighbours: 16
+  nearest: 1 # the weight of the distance to the nearest clip
+  peaks: 0.5 # the weight of spectral lines that the nearest clips lack
+  neighbours: 32
   density: 0.5 # 0 turns the local-density normalisation off
   shrinkage: 0.1
   twins: overlapping # `nearest` is more cautious: fewer false alarms, and fewer faults found

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import avg_pool1d
 
 from faultshot.errors import InputError
 from faultshot.parts.examples import Examples
@@ -15,7 +16,7 @@ from faultshot.parts.stage import Stage
 
 View = Literal["spectrum", "levels", "modulation"]
 
-_SPECTRUM_BANDS, _LEVEL_BANDS, _FLUX_BANDS, _CARRIER_BANDS, _MODULATION_RATES = 1024, 64, 16, 8, 10
+_SPECTRUM_BANDS, _LEVEL_BANDS, _FLUX_BANDS, _CARRIER_BANDS, _MODULATION_RATES = 896, 56, 14, 7, 10
 WIDTHS: dict[View, int] = {
     "spectrum": _SPECTRUM_BANDS,
     "levels": 2 * _LEVEL_BANDS + _FLUX_BANDS,
@@ -24,6 +25,8 @@ WIDTHS: dict[View, int] = {
 # Frames are given in samples at this rate. At higher rates they keep about their duration.
 _RATE = 16_000
 _SPECTRUM_FRAME, _LEVEL_FRAME, _ENVELOPE_FRAME = 2048, 256, 64
+# Resampling and anti-alias filters shape the top of the band, which so tells of the recorder alone.
+_BAND_SHARE = 7 / 8
 _QUIET_SHARE = 0.2
 _SAMPLES_PER_PASS = 2**17
 _TINY = 1e-9
@@ -88,7 +91,7 @@ class SoundViews(Stage, kind="sound_views"):
         """Per band: the quietest frames, which passing noise leaves alone; all frames; how fast they change."""
         frame = _LEVEL_FRAME * self._stretch
         power = self._in_bands(_power(sound, frame, frame // 2), _LEVEL_BANDS)
-        broad = power @ _frequency_bands(_LEVEL_BANDS, _FLUX_BANDS, _RATE).to(power.device)
+        broad = avg_pool1d(power, _LEVEL_BANDS // _FLUX_BANDS)
         flux = broad.log_().diff(dim=1).abs_().mean(1)
         logs = power.log_().mT.contiguous()
         count = max(1, int(_QUIET_SHARE * logs.shape[2]))
@@ -110,8 +113,8 @@ class SoundViews(Stage, kind="sound_views"):
         return rates.log_().flatten(1), peak
 
     def _in_bands(self, bins: Tensor, bands: int) -> Tensor:
-        if bins.shape[-1] == bands and self.sample_rate <= _RATE:
-            return bins
+        if bins.shape[-1] * _BAND_SHARE == bands and self.sample_rate <= _RATE:
+            return bins[..., :bands]
         return bins @ _frequency_bands(bins.shape[-1], bands, float(self.sample_rate)).to(bins.device)
 
 
@@ -125,13 +128,13 @@ def _power(signal: Tensor, frame: int, hop: int) -> Tensor:
 
 @functools.lru_cache(maxsize=16)
 def _frequency_bands(bins: int, bands: int, sample_rate: float) -> Tensor:
-    """Equal bands up to 8 kHz, where machines say most, and fast-widening ones above."""
+    """Equal bands up to 7 kHz, where machines say most, and fast-widening ones above."""
     top = sample_rate / _RATE
     scale = torch.linspace(0, 1, bands + 1, dtype=torch.float64)
     if top > 1:
         scale *= 1 + math.log(top) / 4
         scale = torch.where(scale > 1, (4 * (scale - 1)).exp(), scale) / top
-    return _averaging(bins * scale, bins)
+    return _averaging(bins * _BAND_SHARE * scale, bins)
 
 
 @functools.lru_cache(maxsize=4)

@@ -15,7 +15,7 @@ from faultshot.heads.twins import Twins, nearest_twins, overlapping_twins, passe
 from faultshot.parts.examples import Examples
 
 Views = Annotated[list[View], Field(min_length=1)]
-_CLOSENESS = 6
+_CLOSENESS = 6  # A neighbour's weight falls with this power of its distance.
 _PEAK_ORDER = 4
 
 
@@ -23,11 +23,13 @@ class Fusion(Scorer, kind="fusion"):
     """The root mean square of its members, each as a multiple of its median on held-out normal clips.
 
     A member that sees nothing stays near 1, so it cannot hide one that does. The members are a Mahalanobis
-    distance for each entry of `covariance_views`; the distance to the nearest normal row in `neighbour_views`;
-    and, with `peaks`, how far single lines of the spectrum stand out from those of the nearest rows.
-    The result is divided by the held-out scores of the nearest rows, to the power `density`.
+    distance for each entry of `covariance_views`; with the weight `nearest`, the distance to the nearest
+    normal row in `neighbour_views`; and with the weight `peaks`, how far single lines of the spectrum stand
+    out from those of the nearest rows. The result is divided by those rows' own held-out scores, to the
+    power `density`.
     """
 
+    shares: Tensor
     centre: Tensor
     spread: Tensor
     places: Tensor
@@ -40,9 +42,9 @@ class Fusion(Scorer, kind="fusion"):
         self,
         covariance_views: list[Views],
         neighbour_views: Views,
-        nearest: bool = True,
-        peaks: bool = True,
-        neighbours: PositiveInt = 16,
+        nearest: NonNegativeFloat = 1.0,
+        peaks: NonNegativeFloat = 0.5,
+        neighbours: PositiveInt = 32,
         density: NonNegativeFloat = 0.5,
         shrinkage: PositiveFloat = 0.1,
         twins: Literal["overlapping", "nearest", "none"] = "overlapping",
@@ -50,7 +52,8 @@ class Fusion(Scorer, kind="fusion"):
         super().__init__()
         self.covariance_views, self.neighbour_views = covariance_views, neighbour_views
         self.covariances = nn.ModuleList(ShrunkMahalanobis(shrinkage) for _ in covariance_views)
-        self.used = [True] * len(covariance_views) + [nearest, peaks]
+        weights = torch.tensor([1.0] * len(covariance_views) + [nearest, peaks])
+        self.register_buffer("shares", weights / weights.sum(), persistent=False)
         self.neighbours, self.density, self.twins = neighbours, density, twins
 
     def find_twins(self, vectors: Tensor, healthy: Examples) -> Twins:
@@ -103,10 +106,10 @@ class Fusion(Scorer, kind="fusion"):
 
     def _members(self, covariances: list[Tensor], nearest: Tensor, lines: Tensor) -> Tensor:
         peaks = (lines / self.line_spread).norm(_PEAK_ORDER, dim=1)
-        return torch.stack([*covariances, nearest, peaks], dim=1)[:, self.used]
+        return torch.stack([*covariances, nearest, peaks], dim=1)
 
     def _fused(self, members: Tensor) -> Tensor:
-        return (members / self.medians).square().mean(1).sqrt()
+        return ((members / self.medians).square() @ self.shares).sqrt()
 
     def _judged_locally(self, members: Tensor, index: Tensor, weights: Tensor) -> Tensor:
         return self._fused(members) / (self.density * (self.log_scores[index] * weights).sum(1)).exp()
