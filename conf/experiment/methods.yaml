@@ -8,5 +8,5 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      model: signature,bigan,bigan_paper,os_ek,os_ek_modified,rf_ek,dcae,dcae_modified,cdbn,cdbn_modified,esn_vae,esn_vae_modified
       scenario: combined,belt,joint_bearing
+      model: signature,bigan,bigan_paper,os_ek,os_ek_modified,rf_ek,dcae,dcae_modified,cdbn,cdbn_modified,esn_vae,esn_vae_modified

@@ -8,5 +8,5 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      model: bigan_paper,os_ek,rf_ek,dcae,cdbn,esn_vae
       scenario: combined,belt,joint_bearing
+      model: bigan_paper,os_ek,rf_ek,dcae,cdbn,esn_vae

@@ -21,5 +21,7 @@ class Minkowski(Distance, kind="minkowski"):
         self.order = order
 
     def forward(self, features: Tensor, representatives: Tensor) -> Tensor:
-        # The matrix-product shortcut loses the small distances between large unscaled features.
-        return torch.cdist(features, representatives, self.order, "donot_use_mm_for_euclid_dist")
+        # A matrix product is much the fastest way, but in float32 it loses the small distances.
+        return torch.cdist(
+            features.double(), representatives.double(), self.order, "use_mm_for_euclid_dist"
+        ).float()

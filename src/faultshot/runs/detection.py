@@ -26,7 +26,8 @@ def detect(task: Task, data: SoundData) -> TaskResult:
             "enroll_from is one machine's monitor: choose that machine with data.machines=[NAME]."
         )
     monitors = {name: monitor for group in data.groups for name, monitor in _monitors(task, data, group)}
-    predictions, files = [], {}
+    predictions: list[Prediction] = []
+    files: dict[str, str] = {}
     scored: dict[str, list[ScoredClip]] = {}
     for name, monitor in monitors.items():
         clips = data.by_machine[name].test

@@ -107,7 +107,7 @@ class Job:
     def _identity(self, data: SignalData | SoundData, inherited: dict[str, list[Recording]]) -> str:
         """Where the files lie plays no part; what they hold does."""
         config = self.config | {"out": None, "overrides": None, "enroll_from": None}
-        config["data"] = config["data"] | {"root": None}
+        config["data"] = self.config["data"] | {"root": None}
         enrolled = {label: [digest(*one.segments) for one in some] for label, some in inherited.items()}
         return digest(config, identify(self.settings.model), data.hashes, enrolled, self.source)
 

@@ -1,0 +1,142 @@
+"""Regenerates docs/results.md: `python -m experiments.results DATA [SECTION...]`.
+
+DATA holds `signals/{cwru,uestc,hit}` and `sounds/`. The sweeps go to outputs/results, and resume.
+"""
+
+import argparse
+import json
+import shutil
+import statistics
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from experiments.tables import DOCS, write_table
+from faultshot.reporting.published import FIGURES
+
+Runs = list[dict[str, Any]]
+
+_PAGE = "results.md"
+_OUT = Path("outputs/results")
+_SCENARIOS = ("belt", "joint_bearing", "combined")
+_RIGS = ("cwru", "uestc", "hit")
+_SEEDS = "seed=0,1,2"
+_UNTRAINED = "model.stages.encoder.trained=false"
+
+
+def sweep(name: str, *overrides: str) -> Runs:
+    launcher = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"]
+    command = [sys.executable, "-m", "src.train", "-m", *overrides, *launcher, f"out={_OUT / name}"]
+    subprocess.run(command, check=True)
+    return [json.loads(path.read_text()) for path in sorted((_OUT / name).glob("*/metrics.json"))]
+
+
+def papers(_: Path) -> None:
+    for task, table in FIGURES.items():
+        write_table(_PAGE, f"published {task}", table.header, table.rows)
+
+
+def printer(_: Path) -> None:
+    runs = sweep("methods", "+experiment=methods")
+    runs += sweep("untrained", "+experiment=combined", _UNTRAINED, f"scenario={','.join(_SCENARIOS)}")
+    _accuracy_table(
+        "printer", {name: [run for run in runs if run["scenario"] == name] for name in _SCENARIOS}
+    )
+
+
+def targets(data: Path) -> None:
+    diagnose = ("+experiment=diagnose", "data.window=1620")
+    tenth = ("data.health_fraction=0.1", "data.health_sampling=contiguous")
+    cases = {
+        "`bigan`, simulated printer": ("+experiment=combined",),
+        "`bigan` untrained, simulated printer": ("+experiment=combined", _UNTRAINED),
+        "`signature`, simulated printer": diagnose,
+        "`signature`, simulated printer, a contiguous 10% of D_health": (*diagnose, *tenth),
+        **{f"`signature`, `{rig}`": (*diagnose, f"data.root={data / 'signals' / rig}") for rig in _RIGS},
+    }
+    rows = []
+    for number, (name, overrides) in enumerate(cases.items()):
+        runs = sweep(f"target-{number}", *overrides, _SEEDS, "trials=100", "pictures=false")
+        scores = [run["accuracy"] for run in runs]
+        rows.append([name, _percent(statistics.mean(scores)), ", ".join(map(_percent, scores))])
+    write_table(_PAGE, "targets", ["Method and data", "Accuracy", "By seed"], rows)
+
+
+def sensitivity(_: Path) -> None:
+    sweep("sensitivity", "+experiment=sensitivity")
+    (picture,) = (_OUT / "sensitivity/pictures").glob("*sensitivity*.png")
+    shutil.copy(picture, DOCS / "pictures/sensitivity.png")
+
+
+def bearings(data: Path) -> None:
+    columns = {}
+    for rig in _RIGS[:2]:
+        options = (
+            f"data.root={data / 'signals' / rig}",
+            "scenario=combined",
+            "data.window=1620",
+            "pictures=false",
+        )
+        columns[f"`{rig}`"] = sweep(rig, "+experiment=methods", *options)
+        columns[f"`{rig}`"] += sweep(f"{rig}-untrained", "+experiment=combined", _UNTRAINED, *options)
+    _accuracy_table("bearings", columns)
+
+
+def sounds(data: Path) -> None:
+    _detection_table("sounds", sweep("sounds", "+experiment=detectors", f"data.root={data / 'sounds'}"))
+
+
+def simulated_sounds(_: Path) -> None:
+    _detection_table("simulated sounds", sweep("detectors", "+experiment=detectors"))
+
+
+def augmentations(_: Path) -> None:
+    runs = sweep("augmentations", "+experiment=augmentations")
+    names = [path.parent.name for path in sorted((_OUT / "augmentations").glob("*/metrics.json"))]
+    rows = [[f"`{name}`", _percent(run["official_score"], 1)] for name, run in zip(names, runs, strict=True)]
+    write_table(_PAGE, "augmentations", ["Made-up anomalies", "Official score"], rows)
+
+
+def _accuracy_table(name: str, columns: dict[str, Runs]) -> None:
+    rows: dict[tuple[str, str], dict[str, str]] = {}
+    for column, runs in columns.items():
+        for run in runs:
+            low, high = run.get("accuracy_interval", (0, 0))
+            margin = f" ± {_percent((high - low) / 2)}" if high else ""
+            rows.setdefault(_method(run), {})[column] = _percent(run["accuracy"]) + margin
+    lines = [[*method, *map(cells.get, columns)] for method, cells in sorted(rows.items())]
+    write_table(_PAGE, name, ["Model", "Variant", *columns], lines)
+
+
+def _detection_table(name: str, runs: Runs) -> None:
+    def cell(metrics: dict[str, float]) -> str:
+        rates = " / ".join(_percent(metrics[key], 0) for key in ("false_alarm_rate", "recall"))
+        return f"**{_percent(metrics['official_score'], 1)}** ({rates})"
+
+    rows = [[f"`{run['model']}`", *map(cell, run["machines"].values()), cell(run)] for run in runs]
+    write_table(_PAGE, name, ["Model", *runs[0]["machines"], "All"], rows)
+
+
+def _method(run: dict[str, Any]) -> tuple[str, str]:
+    variant = run["variant"].partition(":")[0] + ", untrained" * ("untrained" in run["variant"])
+    return f"`{run['model']}`", variant
+
+
+def _percent(fraction: float, digits: int = 2) -> str:
+    return f"{100 * fraction:.{digits}f}"
+
+
+SECTIONS: dict[str, Callable[[Path], None]] = {
+    section.__name__: section
+    for section in (papers, printer, targets, bearings, sounds, sensitivity, simulated_sounds, augmentations)
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; by default all")
+    args = parser.parse_args()
+    for section in args.sections or SECTIONS:
+        SECTIONS[section](args.data)
