@@ -104,7 +104,7 @@ def test_a_contiguous_share_is_plotted_in_seconds(tmp_path, add, charts):
     np.testing.assert_allclose(by_windows.axes[0].lines[0].get_xydata(), [[10, 52.5], [50, 62.5], [100, 75]])
     np.testing.assert_allclose(by_seconds.axes[0].lines[0].get_xdata(), [60, 300, 600])
     assert legend(by_seconds) == ["os_ek (as published)", "95% interval over shots"]
-    assert legend(by_windows)[-1] == "the paper's, on its own data"
+    assert legend(by_windows)[-1] == "the paper's BiGAN, on its own data"
 
 
 def test_any_numeric_setting_gets_a_curve(tmp_path, add, charts):
@@ -125,13 +125,21 @@ def test_methods_by_scenario_keep_published_and_modified_apart(tmp_path, add, ch
     Figure((1, 1)).savefig(job / "pictures" / "tsne.png")
     page = report(tmp_path)
     at = page.rows.index(["Setup", "belt", "combined"])
-    assert [[cell[:21] for cell in row] for row in page.rows[at + 1 : at + 3]] == [
+    assert page.rows[at + 1 : at + 3] == [
         ["os_ek (as published)", "80.00 (78.00–82.00)†", "70.00 (68.00–72.00)†"],
-        ["os_ek (modified: metr", "90.00 (88.00–92.00)†", "80.00 (78.00–82.00)†"],
+        ["os_ek (modified)", "90.00 (88.00–92.00)†", "80.00 (78.00–82.00)†"],
     ]
     marks = [line for axes in charts["diagnosis"].axes for line in axes.lines if line.get_marker() == "D"]
     assert [mark.get_xydata().tolist() for mark in marks] == [[[pytest.approx(79.13), 0]]]
     assert page.tags.count("img") == 2 and "Feature spaces" in page.text
+
+
+def test_the_changes_to_a_method_are_named_where_they_differ(tmp_path, add):
+    for change in ("metric", "invariance"):
+        add(results={"variant": f"modified: {change}"}, model={"name": "os_ek", "changes": {change: True}})
+    (comparison,) = compare(load_runs([tmp_path]))
+    labels = list(map(comparison.label, comparison.setups))
+    assert labels == ["os_ek (modified: invariance)", "os_ek (modified: metric)"]
 
 
 def test_augmentations_are_compared_by_machine(tmp_path, charts):

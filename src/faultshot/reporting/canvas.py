@@ -105,10 +105,13 @@ class Grid:
         return panels
 
 
-def add_legend(
-    figure: Figure, entries: dict[str, Any], columns: int = 4, place: str = "lower center"
-) -> None:
+def add_legend(figure: Figure, entries: dict[str, Any], columns: int = 4, beside: bool = False) -> None:
     # Labels are set afterwards, since matplotlib hides those that start with an underscore.
-    legend = figure.legend(entries.values(), ["-"] * len(entries), loc=f"outside {place}", ncols=columns)
+    legend = figure.legend(
+        entries.values(),
+        ["-"] * len(entries),
+        loc="outside right center" if beside else "outside lower center",
+        ncols=columns,
+    )
     for text, label in zip(legend.get_texts(), entries, strict=True):
-        text.set_text(wrap(label, max(34, 100 // columns)))
+        text.set_text(wrap(label, 24 if beside else max(34, 100 // columns)))

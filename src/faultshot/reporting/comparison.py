@@ -5,11 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean, stdev
+from statistics import fmean
 from typing import Any, TypeVar
 
-from scipy.special import stdtrit
-
+from faultshot.evaluation.interval import mean_interval
 from faultshot.reporting.run_folders import RunFolder
 from faultshot.reporting.settings import augmentation_names, flat_settings, method_name, setting_text
 
@@ -70,7 +69,8 @@ class Setup:
         for key in path:
             values = [value[key] for value in values if key in value]
         if len(values) > 1:
-            return Estimate(fmean(values), mean_interval(values), "seeds")
+            low, high = mean_interval(values)
+            return Estimate(fmean(values), (max(0.0, low), min(1.0, high)), "seeds")
         if path == ("accuracy",) and "accuracy_interval" in self.results:
             return Estimate(values[0], self.results["accuracy_interval"], "shots")
         return Estimate(values[0]) if values else None
@@ -96,15 +96,16 @@ class Comparison:
 
     @property
     def subject(self) -> str:
-        """What is compared, such as "Method and scenario"."""
+        """What is compared, such as "method and scenario"."""
         nouns = {"method": "method", "augment": "augmentation", "data": "data", "scenario": "scenario"}
         named = dict.fromkeys(nouns.get(key, "setting") for key in self.differing or ["method"])
-        return " and ".join(named).capitalize()
+        return " and ".join(named)
 
     @property
     def shared(self) -> str:
         """The data, and the method and scenario where all setups have the same."""
-        data = "; ".join(dict.fromkeys(setup.text("data") for setup in self.setups))
+        simulated_first = sorted(self.setups, key=lambda setup: not setup.results["simulated"])
+        data = "; ".join(dict.fromkeys(setup.text("data") for setup in simulated_first))
         same = {key: self.setups[0].text(key) for key in ("method", "scenario") if key not in self.differing}
         return ". ".join(
             f"{key.capitalize()}: {text}" for key, text in ({"data": data} | same).items() if text
@@ -127,22 +128,34 @@ class Comparison:
         return chosen
 
     def label(self, setup: Setup, without: Collection[str] = ()) -> str:
-        parts = [] if "method" in self.differing or len(set(self.differing) - set(without)) else ["method"]
-        parts += [key for key in self.differing if key not in without and self.applies(key, setup)]
-        return ", ".join(
-            setup.text(key) if key in ("method", *PLACE) else f"{setting_name(key)}={setup.text(key)}"
-            for key in parts
-        )
+        def words(key: str) -> str:
+            if key == "method":
+                return self._short_method(setup)
+            return setup.text(key) if key in PLACE else f"{setting_name(key)}={setup.text(key)}"
+
+        keys = [key for key in self.differing if key not in without and self.applies(key, setup)]
+        return ", ".join(map(words, keys or ["method"]))
 
     def place(self, setup: Setup) -> str:
         return ", ".join(setup.text(key) for key in PLACE if key in self.differing)
 
     def applies(self, key: str, setup: Setup) -> bool:
         """A method's own setting is named only for the methods whose runs vary it."""
-        if not key.startswith(_OF_THE_METHOD):
-            return key in setup.settings
-        same_method = (other for other in self.setups if other.text("method") == setup.text("method"))
-        return key in setup.settings and len({other.text(key) for other in same_method}) > 1
+        own = key.startswith(_OF_THE_METHOD)
+        return key in setup.settings and (not own or key in self._varied[setup.text("method")])
+
+    @cached_property
+    def _varied(self) -> dict[str, set[str]]:
+        by_method = group_by(self.setups, lambda setup: setup.text("method"))
+        return {
+            method: {key for key in self.differing if len({setup.text(key) for setup in setups}) > 1}
+            for method, setups in by_method.items()
+        }
+
+    def _short_method(self, setup: Setup) -> str:
+        """The changes to a method are spelled out only where its runs have different ones."""
+        stem = f"{setup.results['model']} ({KINDS[setup.kind]}"
+        return setup.text("method") if sum(name.startswith(stem) for name in self._varied) > 1 else f"{stem})"
 
     def _splits(self, key: str, given: Sequence[str]) -> bool:
         alike = group_by(self.setups, lambda setup: tuple(map(setup.text, given)))
@@ -171,11 +184,6 @@ def setting_name(key: str) -> str:
     if key == "false_alarm_rate":  # The result has the same name.
         return "false_alarm_target"
     return key.removesuffix("._target_").replace("provenance.", "hash of ")
-
-
-def mean_interval(values: Sequence[float]) -> tuple[float, float]:
-    margin = stdtrit(len(values) - 1, 0.975) * stdev(values) / len(values) ** 0.5
-    return max(0.0, fmean(values) - margin), min(1.0, fmean(values) + margin)
 
 
 def is_number(value: Any) -> bool:

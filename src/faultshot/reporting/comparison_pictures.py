@@ -13,6 +13,7 @@ from faultshot.reporting.canvas import GREY, add_legend, colour, marker, wrap
 from faultshot.reporting.comparison import KINDS, PLACE, Comparison, Estimate, Setup
 
 THEIRS = "the paper's, on its own data"
+THEIR_BIGAN = "the paper's BiGAN, on its own data"
 BAR_COLOURS = ("#9aa5b5", colour(0), colour(2))
 BAR_PANELS_ACROSS = 5
 
@@ -34,7 +35,7 @@ def draw_curves(
     if over := sorted({each.over for curve in curves.values() for _, each in curve} - {""}):
         entries[f"95% interval over {' or '.join(over)}"] = Patch(color=GREY, alpha=0.25, linewidth=0)
     if theirs:
-        entries[THEIRS] = _mark_theirs(axes, list(theirs), [100 * score for score in theirs.values()])
+        entries[THEIR_BIGAN] = _mark_theirs(axes, list(theirs), [100 * score for score in theirs.values()])
     positions = sorted({position for curve in curves.values() for position, _ in curve})
     if positions[0] > 0 and positions[-1] >= 30 * positions[0]:
         axes.set_xscale("log")
@@ -48,29 +49,29 @@ def draw_curves(
 
 def bars_size(comparison: Comparison, grid: ScoreGrid) -> tuple[float, float]:
     rows, columns = _bars_shape(grid)
-    labels = _bar_labels(comparison)
-    lines = max(label.count("\n") for label in labels.values()) + 1
-    height = len(set(labels.values())) * (0.1 + 0.14 * lines) + 0.6
+    ticks = _bar_ticks(comparison).values()
+    lines = max(tick.count("\n") for tick in ticks) + 1
+    height = len(ticks) * (0.1 + 0.14 * lines) + 0.6
     return min(11.0, 5.2 + 2.2 * columns), rows * height + 0.6
 
 
 def draw_bars(figure: Figure, comparison: Comparison, grid: ScoreGrid, theirs: Mapping[Setup, float]) -> None:
     """A panel for each key of the grid, with a bar for each setup."""
-    labels = _bar_labels(comparison)
-    heights = {label: i for i, label in enumerate(dict.fromkeys(labels.values()))}
+    ticks = _bar_ticks(comparison)
     rows, columns = _bars_shape(grid)
     entries: dict[str, Any] = {}
     for i, (title, estimates) in enumerate(grid.items()):
-        axes = figure.add_subplot(rows, columns, i + 1, xlim=(0, 128), ylim=(len(heights) - 0.5, -0.5))
+        axes = figure.add_subplot(rows, columns, i + 1, xlim=(0, 128), ylim=(len(ticks) - 0.5, -0.5))
         axes.set_title(wrap(title, 90 // columns), y=1, weight="bold")
         axes.set_xticks([0, 50, 100] if columns > 3 else [0, 25, 50, 75, 100])
-        axes.set_yticks(range(len(heights)) if i % columns == 0 else [], heights if i % columns == 0 else [])
+        shown = list(ticks.values()) if i % columns == 0 else []
+        axes.set_yticks(range(len(shown)), shown)
         axes.spines.bottom.set_bounds(0, 100)
         axes.grid(axis="x")
         if i >= len(grid) - columns:
             axes.set_xlabel(f"{comparison.score_name} (%)")
         for setup, estimate in estimates.items():
-            y = heights[labels[setup]]
+            y = list(ticks).index(comparison.label(setup, PLACE))
             entries[KINDS[setup.kind]] = axes.barh(
                 y, 100 * estimate.mean, 0.68, color=BAR_COLOURS[setup.kind]
             )
@@ -86,8 +87,9 @@ def draw_bars(figure: Figure, comparison: Comparison, grid: ScoreGrid, theirs: M
     add_legend(figure, in_order, columns=min(len(entries), 3 if columns == 1 else 6))
 
 
-def _bar_labels(comparison: Comparison) -> dict[Setup, str]:
-    return {setup: wrap(comparison.label(setup, PLACE), 48) for setup in comparison.setups}
+def _bar_ticks(comparison: Comparison) -> dict[str, str]:
+    labels = (comparison.label(setup, PLACE) for setup in comparison.setups)
+    return {label: wrap(label, 48) for label in labels}
 
 
 def _bars_shape(grid: ScoreGrid) -> tuple[int, int]:

@@ -15,7 +15,7 @@ from faultshot.reporting.comparison import (
     is_number,
     setting_name,
 )
-from faultshot.reporting.document import SIMULATED_NOTICE, Cell, Table, percent
+from faultshot.reporting.document import QUICK_NOTICE, SIMULATED_NOTICE, Cell, Table, percent
 from faultshot.reporting.run_folders import RunFolder
 from faultshot.reporting.run_tables import CLASS_COLUMNS, MACHINE_COLUMNS, RATES
 from faultshot.reporting.settings import setting_text
@@ -37,9 +37,7 @@ def cautions(runs: Sequence[RunFolder]) -> list[str]:
     if len(simulated) > 1:
         notices.append('Some of these runs used simulated data: their data is named "simulated".')
     if any(run.results.get("train_steps") and run.config["budget"]["name"] == "quick" for run in runs):
-        notices.append(
-            "At budget=quick a network is barely trained: such runs test the set-up, not the method."
-        )
+        notices.append(QUICK_NOTICE)
     return notices
 
 
@@ -56,7 +54,7 @@ def overview(comparison: Comparison) -> Table:
                 *(setup.text(key) if comparison.applies(key, setup) else "" for key in keys),
                 str(len(setup.runs)),
                 _cell(setup.score),
-                *(percent(rate and rate.mean) for rate in map(setup.estimate, rates)),
+                *(_mean(rate) for rate in map(setup.estimate, rates)),
                 *(f"{setup.mean('health_seconds'):,.1f}" for _ in seconds),
                 f"{setup.mean('train_seconds'):,.1f}",
             ]
@@ -93,7 +91,7 @@ def breakdowns(comparison: Comparison) -> list[Table]:
             label = comparison.label(setup, PLACE)
             for key, measure in measures.items():
                 if any(estimates := [setup.estimate(part, name, key) for name in names]):
-                    rows.append([label, measure, *(percent(each and each.mean) for each in estimates)])
+                    rows.append([label, measure, *map(_mean, estimates)])
                     label = ""
         title = f"Scores by {noun}, in %" + (f": {place}" if place else "")
         folded = comparison.task == "diagnosis" and len(comparison.setups) > 4
@@ -168,6 +166,10 @@ def _csv_settings(comparison: Comparison, setup: Setup) -> dict[str, Any]:
 def _csv(rows: Sequence[Mapping[str, Any]]) -> str:
     header = list(dict.fromkeys(key for row in rows for key in row))
     return csv_text(header, ([row.get(key) for key in header] for row in rows))
+
+
+def _mean(estimate: Estimate | None) -> str:
+    return percent(estimate.mean if estimate else None)
 
 
 def _cell(estimate: Estimate | None, best: bool = False) -> Cell:

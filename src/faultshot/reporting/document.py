@@ -10,6 +10,7 @@ from typing import Literal
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 SIMULATED_NOTICE = "Simulated data: these figures were not measured on a real machine."
+QUICK_NOTICE = "At budget=quick a network is barely trained: such a run tests the set-up, not the method."
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from faultshot.evaluation.outcome import Outcome, RunFacts
-from faultshot.reporting.document import SIMULATED_NOTICE, Page, Picture, Section, Table, count
+from faultshot.reporting.document import QUICK_NOTICE, SIMULATED_NOTICE, Page, Picture, Section, Table, count
 from faultshot.reporting.published import SCORE_MEANINGS
 from faultshot.reporting.run_tables import headline, missing_metrics, result_tables
 from faultshot.reporting.settings import flat_settings, method_name, setting_text
@@ -25,6 +25,7 @@ def write_run_page(
         return Section(title, text, shown, [tables[name] for name in names if name in tables])
 
     exhibits = [name for name in drawn if name.startswith("exhibit")]
+    barely_trained = facts["train_steps"] > 0 and config["budget"]["name"] == "quick"
     Page(
         "run",
         f"{facts['task'].capitalize()} with {method_name(facts)}",
@@ -39,7 +40,9 @@ def write_run_page(
             section("Settings", "", "config"),
         ],
         headline(outcome.metrics),
-        [SIMULATED_NOTICE] * facts["simulated"] + missing_metrics(outcome.metrics),
+        [SIMULATED_NOTICE] * facts["simulated"]
+        + [QUICK_NOTICE] * barely_trained
+        + missing_metrics(outcome.metrics),
     ).write(folder / "report.html")
     return {name: picture.path for name, picture in drawn.items()}
 
@@ -49,7 +52,7 @@ def _draw(folder: Path, facts: RunFacts, outcome: Outcome) -> dict[str, Picture]
     from faultshot.reporting.canvas import Album
     from faultshot.reporting.run_pictures import draw_run
 
-    album = Album(folder, f"{method_name(facts)}. Data: {facts['data']}")
+    album = Album(folder, f"Data: {facts['data']}. Method: {method_name(facts)}")
     draw_run(album, outcome, facts["seed"])
     return album.pictures
 

@@ -44,7 +44,7 @@ def draw_run(album: Album, outcome: Outcome, seed: int) -> None:
 def _signals(album: Album, outcome: Outcome) -> None:
     labels = outcome.channel_labels[:SHOWN_CHANNELS]
     grid = Grid(list(outcome.signals), panel=(2.6, 1.5))
-    caption = "One training window of each condition, all on the same scale."
+    caption = "One training window of each condition, from a random moment, all on the same scale."
     if len(labels) < len(outcome.channel_labels):
         caption += f" The first {len(labels)} of {len(outcome.channel_labels)} channels are shown."
     with album.draw("signals", "Signals by condition", caption, grid.size) as figure:
@@ -82,18 +82,18 @@ def _tsne(album: Album, features: Mapping[str, np.ndarray], seed: int) -> None:
     with album.draw("tsne", "Feature space (t-SNE)", caption, (6.4, 4.4)) as figure:
         axes = figure.add_subplot(xticks=[], yticks=[])
         axes.spines[:].set(visible=True, color="#c9ced6")
-        islands = np.split(plane, np.cumsum([len(rows) for rows in chosen])[:-1])
+        islands = np.split(plane.T, np.cumsum([len(rows) for rows in chosen])[:-1], axis=1)
         dots = {
-            name: axes.scatter(*island.T, s=20, color=colour(i), marker=marker(i), alpha=0.8, linewidths=0)
-            for i, (name, island) in enumerate(zip(features, islands, strict=True))
+            name: axes.scatter(x, y, s=20, color=colour(i), marker=marker(i), alpha=0.8, linewidths=0)
+            for i, (name, (x, y)) in enumerate(zip(features, islands, strict=True))
         }
-        add_legend(figure, dots, columns=1 + len(dots) // 22, place="right center")
+        add_legend(figure, dots, columns=1 + len(dots) // 22, beside=True)
 
 
 def _confusion(album: Album, conditions: Sequence[str], windows: np.ndarray) -> None:
     shares = 100 * windows / windows.sum(1, keepdims=True).clip(min=1e-9)
     names = [wrap(name, 24) for name in conditions]
-    side = min(12.0, 2.6 + 0.3 * len(names))
+    side = min(12.0, 2.2 + 0.3 * len(names) + 0.06 * min(24, max(map(len, names))))
     caption = "Each row splits a condition's test windows by the name they were given. Right names lie on the diagonal."
     with album.draw("confusion", "Confusion, in % of test windows", caption, (side + 1, side)) as figure:
         axes = figure.add_subplot(xlabel="Named as", ylabel="True condition")
@@ -162,6 +162,7 @@ def _losses(album: Album, losses: Mapping[str, list[dict[str, float]]]) -> None:
         entries: dict[str, Any] = {}
         for training, axes in grid.panels(figure, "Batch", "Loss").items():
             rows = losses[training]
+            axes.locator_params("x", integer=True)
             for name in (name for name in rows[0] if name != "step"):
                 ink = entries[name].get_color() if name in entries else colour(len(entries))
                 points = np.array([(row["step"], row[name]) for row in rows if name in row])

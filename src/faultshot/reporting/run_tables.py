@@ -38,7 +38,7 @@ def headline(metrics: Metrics) -> list[Figure]:
     if "official_score" not in metrics:
         return []
     figures = [
-        Figure("Official score", f"{percent(score, 2)}%", f"On the {part} machines")
+        Figure("Official score", f"{percent(score, 2)}%", f"Of {_machines(metrics, part)}; 50% is chance")
         for part, score in metrics["official_scores"].items()
     ]
     details = {"false_alarm_rate": "Of normal test clips", "recall": "Of anomalous test clips"}
@@ -51,6 +51,13 @@ def headline(metrics: Metrics) -> list[Figure]:
         for key, name in RATES.items()
         if key in metrics
     ]
+
+
+def _machines(metrics: Metrics, part: str) -> str:
+    """Only DCASE's data has evaluation machines, which are scored apart."""
+    if "evaluation" in metrics["official_scores"]:
+        return f"the {part} machines"
+    return count(len(metrics["machines"]), "machine")
 
 
 def missing_metrics(metrics: Metrics) -> list[str]:

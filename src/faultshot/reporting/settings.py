@@ -13,7 +13,7 @@ def flat_settings(config: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def flatten(nested: Mapping[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in nested.items():
         if isinstance(value, Mapping):
             flat |= {f"{key}.{inner}": leaf for inner, leaf in flatten(value).items()}

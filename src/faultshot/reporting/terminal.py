@@ -1,5 +1,6 @@
 """Results as they are printed at the end of a run or a sweep."""
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from faultshot.reporting.document import SIMULATED_NOTICE, Table
 from faultshot.reporting.run_folders import load_runs
 from faultshot.reporting.run_tables import Metrics, headline, missing_metrics, score_tables
 from faultshot.reporting.settings import method_name
+
+_UNLIMITED = 1000
 
 
 def print_result(facts: RunFacts, outcome: Outcome, folder: Path) -> None:
@@ -54,10 +57,13 @@ def print_comparison(folders: Sequence[Path]) -> None:
 def _print_table(table: Table) -> None:
     shown = RichTable(title=_text(table.title), title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
     for i, name in enumerate(table.header):
-        shown.add_column(_text(name), justify="left" if i < table.labels else "right", overflow="fold")
+        words = i < table.labels
+        shown.add_column(
+            _text(name), justify="left" if words else "right", overflow="fold", no_wrap=not words
+        )
     for row in table.rows:
         shown.add_row(*(_text(str(cell)) for cell in row))
-    Console().print(shown)
+    Console(width=None if sys.stdout.isatty() else _UNLIMITED).print(shown)
 
 
 def _say(line: str, style: str = "") -> None:

@@ -1,6 +1,7 @@
 """One W&B run for each job."""
 
 import os
+import secrets
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from faultshot.reporting.wandb_setup import (
     config_values,
     fact_values,
     metric_values,
+    refusals_explained,
     run_id,
     start_wandb,
 )
@@ -85,17 +87,19 @@ def track(
     start_wandb(mode)
     earlier_attempt = run_id(folder)
     shutil.rmtree(files, ignore_errors=True)
-    with wandb.init(
-        dir=files.parent,
-        id=earlier_attempt,
-        resume="allow" if mode == "online" else None,
-        name=name,
-        group=group,
-        mode=mode,
-        project=project,
-        entity=entity,
-        config=config_values(config),
-    ) as run:
+    with refusals_explained():
+        run = wandb.init(
+            dir=files.parent,
+            id=earlier_attempt or secrets.token_hex(6),
+            resume="allow" if mode == "online" else None,
+            name=name,
+            group=group,
+            mode=mode,
+            project=project,
+            entity=entity,
+            config=config_values(config),
+        )
+    with run:
         yield Tracker(config, LossLogger(run))
 
 

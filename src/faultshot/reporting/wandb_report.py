@@ -22,7 +22,7 @@ from faultshot.reporting.comparison import (
 from faultshot.reporting.document import SIMULATED_NOTICE
 from faultshot.reporting.run_folders import RunFolder
 from faultshot.reporting.run_tables import RATES
-from faultshot.reporting.wandb_setup import config_key, machine_key, run_id, start_wandb
+from faultshot.reporting.wandb_setup import config_key, machine_key, refusals_explained, run_id, start_wandb
 
 _SPREAD: dict[str, Any] = {"groupby_aggfunc": "mean", "groupby_rangefunc": "stderr"}
 
@@ -34,11 +34,9 @@ def save_report(runs: Sequence[RunFolder], entity: str | None, project: str | No
         raise InputError("None of the finished jobs has a W&B run. Run them without logger.mode=disabled.")
     logger = tracked[0].config["logger"]
     start_wandb("online")
-    try:
-        entity = entity or logger.get("entity") or wandb.Api().default_entity
-        return build_report(tracked, entity, project or logger["project"]).save().url
-    except wandb.Error as error:
-        raise InputError(f"W&B did not take the report: {' '.join(str(error).split())}") from error
+    with refusals_explained():
+        owner = entity or logger["entity"] or wandb.Api().default_entity
+        return build_report(tracked, str(owner), project or logger["project"]).save().url
 
 
 def build_report(runs: Sequence[RunFolder], entity: str, project: str) -> wr.Report:
@@ -86,10 +84,12 @@ def _blocks(comparison: Comparison) -> Iterator[Any]:
             curve = wr.LinePlot(title=f"{score_name} by {x}", x=x, y=[score], **_SPREAD)
             yield from section(f"Sensitivity ({sampling})", [curve], members, [FRACTION])
     for place, members in group_by(setups, comparison.place).items():
-        panels = [bars(score_name, score)]
+        panels: list[Any] = [bars(score_name, score)]
         panels += [bars(name, key) for key, name in RATES.items() if key in members[0].results]
         machines = dict.fromkeys(name for setup in members for name in setup.results.get("machines", {}))
         panels += [bars(f"{score_name}: {name}", machine_key(name, score)) for name in machines]
         if any((run.path / "pictures" / "tsne.png").exists() for setup in members for run in setup.runs):
             panels.append(wr.MediaBrowser(title="Feature spaces", media_keys=["pictures/tsne"]))
-        yield from section(": ".join(filter(None, [comparison.subject, place])), panels, members, PLACE)
+        yield from section(
+            ": ".join(filter(None, [f"By {comparison.subject}", place])), panels, members, PLACE
+        )

@@ -1,7 +1,8 @@
 """What W&B runs and the W&B Report agree on: the environment, the login, and the names of keys."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
@@ -31,6 +32,15 @@ def start_wandb(mode: Literal["offline", "online"]) -> None:
     wandb.setup(wandb.Settings(mode=mode, **_QUIET))
     if mode == "online" and not wandb.login(prompt=False, verify=False):
         raise InputError("W&B has no API key: run `wandb login` or set WANDB_API_KEY, or stay offline.")
+
+
+@contextmanager
+def refusals_explained() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # What its server refuses arrives under no common, public class.
+        cause = " ".join(str(error).split()).rstrip(".")
+        raise InputError(f"W&B refused: {cause}. Check the entity, the project and `wandb login`.") from error
 
 
 def run_id(folder: Path) -> str | None:
