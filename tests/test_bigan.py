@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 from torch import nn
-from torch.nn.functional import pdist, softplus
+from torch.nn.functional import normalize, pdist, softplus
 
 from experiments.textbook import bigan as textbook
 from faultshot.errors import InputError
@@ -11,12 +11,13 @@ from faultshot.parts.examples import Examples
 from faultshot.parts.rows import Windows
 from faultshot.parts.serialise import describe, restore, tensors_of
 from faultshot.recordings.recording import Recording
-from faultshot.training.bigan import BiganLearner
+from faultshot.training.bigan import BiganLearner, BiganModule
 from faultshot.training.learner import Training
 from faultshot.training.settings import Budget, Hardware
 
 SHAPES = [(1, 1620), (3, 250), (2, 37), (1, 4)]
 BUDGETS = {name: {"steps": 1} for name in ("quick", "standard", "paper")}
+CPU = Hardware(accelerator="cpu", precision="float32")
 CHANGES = {"balance": True, "departures": True, "linear_start": True, "schedule": True}
 
 
@@ -60,7 +61,7 @@ def healthy_windows(length=64, channels=1, samples=4000):
 
 def learn(folder, healthy, steps, **settings):
     torch.manual_seed(0)
-    training = Training("bigan", 0, folder, Budget(steps=steps), Hardware(accelerator="cpu"))
+    training = Training("bigan", 0, folder, Budget(steps=steps), CPU)
     return BiganLearner(budgets=BUDGETS, **settings).learn(healthy, training), training
 
 
@@ -142,21 +143,24 @@ def test_frozen_encoder_equals_the_plain_one_whatever_the_batch(channels, length
 
 
 def test_the_adversarial_game_alone_teaches_the_generator_that_signals_are_smooth(tmp_path):
-    def smoothness(steps):
-        _, training = learn(tmp_path / str(steps), healthy_windows(length=16), steps, learning_rate=2e-3)
-        generated = training.exhibits[0].panels["Generated"]
-        return np.corrcoef(generated[:, 1:].flatten(), generated[:, :-1].flatten())[0, 1]
+    module = BiganModule(BiganLearner(budgets=BUDGETS, learning_rate=2e-3), healthy_windows(length=16).rows)
 
-    assert smoothness(1) < 0.5 < 0.65 < smoothness(150)
+    def smoothness():
+        generated = module.generator(module.codes(500, torch.default_generator)).detach()[0, 0]
+        return np.corrcoef(generated[1:].flatten(), generated[:-1].flatten())[0, 1]
+
+    before = smoothness()
+    Training("bigan", 0, tmp_path, hardware=CPU).run(module, 250)
+    assert before < 0.35 < 0.55 < smoothness()
 
 
 def test_training_makes_codes_measure_unseen_departures(tmp_path):
     healthy = healthy_windows()
-    departures = 0.6 * torch.randn(60, 1, 64).cumsum(2)
+    departures = 30 * normalize(torch.randn(60, 1, 64).cumsum(2), dim=2)
     unseen = healthy.tensor()[:60] + departures
 
     def agreement(**settings):
-        encoder, _ = learn(tmp_path / str(settings["trained"]), healthy, 100, **CHANGES, **settings)
+        encoder, _ = learn(tmp_path / str(settings["trained"]), healthy, 200, **CHANGES, **settings)
         return np.corrcoef(pdist(departures.flatten(1)), pdist(encoder(unseen).detach()))[0, 1]
 
     assert 1 - agreement(trained=True) < (1 - agreement(trained=False)) / 2
@@ -165,11 +169,11 @@ def test_training_makes_codes_measure_unseen_departures(tmp_path):
 def test_balance_keeps_the_discriminator_from_winning(tmp_path):
     def late_loss(balance):
         _, training = learn(
-            tmp_path / str(balance), healthy_windows(), 150, learning_rate=1e-3, balance=balance
+            tmp_path / str(balance), healthy_windows(length=400), 100, learning_rate=1e-3, balance=balance
         )
         return np.mean([row["discriminator"] for row in training.losses["bigan"][-30:]])
 
-    assert late_loss(balance=False) < 0.45 < 0.6 < late_loss(balance=True)
+    assert late_loss(balance=False) < 0.3 < 0.5 < late_loss(balance=True)
 
 
 def test_untrained_control_takes_no_step(tmp_path):

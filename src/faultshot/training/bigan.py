@@ -73,7 +73,7 @@ class BiganModule(StepModule):
 
     def __init__(self, settings: BiganLearner, rows: Rows) -> None:
         super().__init__()
-        self.settings, self.rows = settings, rows
+        self.settings, self.rows, self.row_count = settings, rows, len(rows)
         healthy = _population(rows)
         _, channels, length = healthy.shape
         self.encoder = Encoder(channels, length, settings.features)
@@ -105,7 +105,7 @@ class BiganModule(StepModule):
         return torch.rand(1, self.settings.features, 1, count, generator=rng) * 2 - 1
 
     def learn_batch(self, step: int) -> dict[str, Tensor]:
-        healthy = self.rows[self.draw(len(self.rows), self.settings.batch_size)]
+        healthy = self.rows[self.draw(self.row_count, self.settings.batch_size)]
         windows, departures = self.with_departures(healthy, self.rng)
         real = batch_last(windows.to(self.device, self.compute_dtype))
         codes = self.codes(len(windows), self.rng).to(real)
