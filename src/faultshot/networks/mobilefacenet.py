@@ -7,6 +7,7 @@ import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.grad import conv2d_weight
 
 from faultshot.parts.stage import Stage
 
@@ -112,6 +113,7 @@ class _Unit(nn.Module):
 
     def _folded(self, maps: Tensor) -> Tensor:
         conv, norm = self.conv, self.norm
+        assert norm.running_mean is not None and norm.running_var is not None
         scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
         weight, bias = conv.weight * scale.view(-1, 1, 1, 1), norm.bias - norm.running_mean * scale
         return F.conv2d(
@@ -150,5 +152,5 @@ class _StridedDepthwise(torch.autograd.Function):
         spread_out[..., ::2, ::2] = gradient
         return (
             F.conv2d(spread_out, weight.flip(2, 3), None, 1, 1, 1, len(weight)),
-            torch.nn.grad.conv2d_weight(maps, weight.shape, gradient, 2, 1, 1, len(weight)),
+            conv2d_weight(maps, weight.shape, gradient, 2, 1, 1, len(weight)),
         )

@@ -3,7 +3,7 @@
 import math
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import librosa
 import torch
@@ -51,9 +51,7 @@ class MobileFaceNetLearner(Learner):
         return Monitor.load(self.extractor_from.expanduser()) if self.extractor_from else None
 
     def learn(self, healthy: Examples, training: Training) -> MobileFaceNet:
-        sample = healthy.rows[
-            torch.linspace(0, len(healthy) - 1, min(len(healthy), _CLIPS_FOR_SCALING)).long()
-        ]
+        sample = healthy.rows[torch.linspace(0, len(healthy) - 1, _CLIPS_FOR_SCALING).long()]
         if self._donor:
             return self._reuse(self._donor, healthy, sample.shape[1:])
         self._check(healthy, training.hardware.devices)
@@ -61,16 +59,14 @@ class MobileFaceNetLearner(Learner):
         network = MobileFaceNet(
             bands, frames, float(sample.mean()), max(float(sample.std()), 1.0), self.scoring_precision
         )
-        band_hz = torch.from_numpy(
-            librosa.mel_frequencies(bands + 2, fmax=healthy.sample_rate / 2)[1:-1]
-        ).float()
+        band_edges = librosa.mel_frequencies(bands + 2, fmax=healthy.sample_rate / 2)
+        band_hz = torch.from_numpy(band_edges[1:-1]).float()
         steps = training.batches(self.budgets, len(healthy), self.batch_size)
         set_momentum(network, 0.1, steps)
         training.run(ClassifierModule(self, network, healthy, band_hz), steps)
         if self.augment:
-            training.exhibits.append(
-                self._exhibit(sample[:1], band_hz, Generator().manual_seed(training.seed))
-            )
+            rng = Generator().manual_seed(training.seed)
+            training.exhibits.append(self._exhibit(sample[:1], band_hz, rng))
         return network
 
     def _check(self, healthy: Examples, devices: int) -> None:
@@ -102,7 +98,8 @@ class MobileFaceNetLearner(Learner):
             raise InputError(
                 f"{where} was trained on other log-mels: give model.stages.log_mel its settings."
             )
-        network = MobileFaceNet(**extractor.settings | {"scoring_precision": self.scoring_precision})
+        settings: dict[str, Any] = extractor.settings | {"scoring_precision": self.scoring_precision}
+        network = MobileFaceNet(**settings)
         network.load_state_dict(extractor.state_dict())
         return network.eval()
 
