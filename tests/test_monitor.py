@@ -103,7 +103,7 @@ def test_a_change_between_healthy_states_is_no_alarm():
 def test_drift_between_healthy_recordings_widens_the_limit():
     def remounted(seed):
         hertz = np.fft.rfftfreq(20 * RATE, 1 / RATE)
-        knots = np.random.default_rng(seed).normal(0, 0.45, 25)
+        knots = np.random.default_rng(seed).normal(0, 0.8, 25)
         colour = np.exp(np.interp(hertz, np.linspace(0, RATE / 2, 25), knots))
         return recording(np.fft.irfft(np.fft.rfft(hum("healthy", seed=seed)) * colour).astype(np.float32))
 

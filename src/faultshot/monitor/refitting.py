@@ -18,8 +18,8 @@ from faultshot.monitor.method import Method
 from faultshot.parts.examples import Examples
 
 _MOST_RECORDINGS, _MOST_WINDOWS = 3, 96
-_MOST_DRIFT = 3.0
-"""In spreads. A recording that is further off shows another state."""
+_MOST_DRIFT = 2.0
+"""In spreads. A fit on fewer recordings overstates the drift, and far more so if they differ in state."""
 
 
 def unseen_drift(method: Method, healthy: Examples, recordings: Sequence[Tensor]) -> float:
@@ -33,7 +33,7 @@ def unseen_drift(method: Method, healthy: Examples, recordings: Sequence[Tensor]
         with contextlib.suppress(InputError), torch.random.fork_rng(devices=[]):
             torch.manual_seed(0)
             drifts.append(_drift(method, healthy, recordings[:at] + recordings[at + 1 :], held_out))
-    return max(drift for drift in drifts if drift <= _MOST_DRIFT)
+    return min(max(drifts), _MOST_DRIFT)
 
 
 def _drift(method: Method, healthy: Examples, others: list[Tensor], held_out: Tensor) -> float:
