@@ -143,6 +143,12 @@ def test_a_cut_off_last_row_is_dropped(tail):
     assert "cut off" in recording.notes[0]
 
 
+@pytest.mark.parametrize(("header", "row"), [("time,a,b", "{t},{x},{y}"), ("", "{x},{y}")])
+def test_a_smoothly_rising_signal_is_no_clock(header, row):
+    signal = np.sin(np.arange(400) / 200) * [[1], [2], [3]]
+    assert_whole(read(log(header, row, signal), rate=100), signal[:2])
+
+
 def test_one_column_with_decimal_commas_is_one_channel():
     assert_whole(read(log("force", "{x}").replace(".", ","), rate=100), SIGNAL[:1])
 

@@ -36,7 +36,7 @@ _COUNTER = re.compile(
 )
 _ADDRESS = re.compile(r"address|addr|mac|(device|sensor|node|imu)(name|id|address)")
 # Each of these may also be a signal, such as the temperature T or the current Id: its values decide.
-_PERHAPS_CLOCK = re.compile(rf"t?({'|'.join(_TIME_UNITS)})|t|n|i|id|count|sample|frame")
+_PERHAPS_CLOCK = re.compile(rf"t?({'|'.join(_TIME_UNITS)})|t|n|i|id|count|sample|frame|.*time.*")
 _PERHAPS_ADDRESS = re.compile(r"device|sensor|node|imu|id")
 
 
@@ -99,11 +99,14 @@ def find_roles(table: Table) -> Roles:
                 table.notes.append(f"{name} is passed over: {list_names([example])} is not a plain number")
         elif _COUNTER.fullmatch(key):
             continue
-        elif _CLOCK.fullmatch(key) or (
-            (_PERHAPS_CLOCK.fullmatch(key) or "time" in key or not (signals or is_last))
-            and _counts_up(column)
-        ):
+        elif _CLOCK.fullmatch(key) or (_PERHAPS_CLOCK.fullmatch(key) and _counts_up(column.sample)):
             clocks.append(at)
+        elif not (signals or is_last) and _is_straight(column.sample):
+            clocks.append(at)
+            if column.name:
+                table.notes.append(
+                    f"{column.name} rises evenly, so it is taken for a clock and not a channel"
+                )
         else:
             signals.append(at)
     if not signals:
@@ -130,13 +133,21 @@ def _names_sensors(column: Column, key: str, alone: bool) -> bool:
     return bool(_PERHAPS_ADDRESS.fullmatch(key) or in_turn)
 
 
-def _counts_up(column: Column) -> bool:
-    """Rises in even steps, or reads like seconds or less since 1970 and never falls."""
-    values = column.sample[np.isfinite(column.sample)]
-    steps = np.diff(values)
+def _counts_up(values: Values) -> bool:
+    steps = np.diff(values[np.isfinite(values)])
     rises = steps[steps > 0]
     if len(rises) < 2 or np.mean(steps < 0) > 0.02:
         return False
     even = np.mean(np.abs(rises - np.median(rises)) <= 0.55 * np.median(rises)) >= 0.9
-    named = _PERHAPS_CLOCK.fullmatch(channel_key(column.name)) and (column.seconds or not column.unit)
-    return bool(values[0] > 1e9 or (even and (named or len(rises) >= max(0.1 * len(steps), 4))))
+    return bool(even or np.nanmin(values) > 1e9)
+
+
+def _is_straight(values: Values) -> bool:
+    """Stricter, for a column whose name is no hint: a slow, smooth signal may also rise for a while."""
+    if not _counts_up(values):
+        return False
+    values = values[np.isfinite(values)]
+    steps = np.diff(values)
+    steps = steps[steps < 2.5 * np.median(steps[steps > 0])]
+    bend = np.abs(np.cumsum(steps - steps.mean())).max()
+    return bool(values[0] > 1e9 or (np.mean(steps > 0) > 0.2 and bend <= steps.max()))

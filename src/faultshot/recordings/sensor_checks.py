@@ -49,18 +49,23 @@ def find_problems(
     """The first problem in each window of (windows, channels, time). Only suspects get a closer look."""
     length = windows.shape[2]
     low, high = windows.min(2, keepdims=True), windows.max(2, keepdims=True)
-    repeats = (windows[..., 1:] == windows[..., :-1]).sum(2, np.int32)
+    flat = ~(np.isfinite(low) & np.isfinite(high) & (low < high))[..., 0]
     on_rails = ((windows == low) | (windows == high)).sum(2, np.int32)
-    suspect = ~(np.isfinite(low) & np.isfinite(high))[..., 0] | (repeats >= _STUCK_SHARE * length - 1)
-    suspect |= on_rails >= max(_CLIPPED_COUNT, _CLIPPED_SHARE * length)
+    railed = on_rails >= max(_CLIPPED_COUNT, _CLIPPED_SHARE * length)
+    same = windows[..., 1:] == windows[..., :-1]
+    # A run of a quarter of the window covers one of its ninths whole.
+    ninths = same[..., : (length - 1) // 9 * 9].reshape(*same.shape[:2], 9, (length - 1) // 9)
+    repeating = (same.sum(2, np.int32) >= 0.65 * length) | ninths.all(3).any(2)
     problems: list[Problem | None] = [None] * len(windows)
-    for number, at in zip(*suspect.nonzero(), strict=True):
-        if not problems[number] and (found := _check(windows[number, at], sample_rate)):
+    for number, at in zip(*(flat | railed | repeating).nonzero(), strict=True):
+        if not problems[number] and (
+            found := _check(windows[number, at], sample_rate, repeating[number, at])
+        ):
             problems[number] = Problem(found[0], channels[at], found[1])
     return problems
 
 
-def _check(values: NDArray[np.float32], sample_rate: float) -> tuple[Kind, str] | None:
+def _check(values: NDArray[np.float32], sample_rate: float, repeating: bool) -> tuple[Kind, str] | None:
     low, high = float(values.min()), float(values.max())
     if not np.isfinite(high - low):
         return "non-finite", "has non-finite values (NaN or infinity): check the logger"
@@ -68,16 +73,12 @@ def _check(values: NDArray[np.float32], sample_rate: float) -> tuple[Kind, str] 
         return None
     if low == high:
         return "dead", f"is constant at {low:g}, as from a dead sensor: check its connection"
-    repeats = _repeats(values, sample_rate)
+    repeats = _repeats(values, sample_rate) if repeating else None
     return repeats if repeats and repeats[0] == "held" else _clipping(values, low, high) or repeats
 
 
 def _repeats(values: NDArray[np.float32], sample_rate: float) -> tuple[Kind, str] | None:
-    changed = values[1:] != values[:-1]
-    stuck_run = max(_STUCK_RUN, _STUCK_SHARE * len(values))
-    if len(values) - np.count_nonzero(changed) < min(stuck_run, len(values) / 2):
-        return None
-    changes = np.flatnonzero(changed)
+    changes = np.flatnonzero(values[1:] != values[:-1])
     runs = np.diff(changes, prepend=-1, append=len(values) - 1)
     jumps = np.abs(values[changes + 1].astype(float) - values[changes])
     # A slow signal on a coarse scale repeats its values too, but it moves one step at a time.
@@ -85,7 +86,7 @@ def _repeats(values: NDArray[np.float32], sample_rate: float) -> tuple[Kind, str
     on_a_beat = (
         len(changes) > 5 and np.gcd.reduce(runs[1:-1]) >= _HELD_RUN and np.ptp(values) > 1.5 * jumps.min()
     )
-    if on_a_beat or (not creeps and len(changes) >= 3 and np.quantile(runs[1:-1], 0.2) >= _HELD_RUN):
+    if on_a_beat or (not creeps and len(changes) >= 3 and np.mean(runs[1:-1] >= _HELD_RUN) >= 0.8):
         period = float(np.median(runs[1:-1]))
         often = f", {sample_rate / period:.2g} times a second" if np.isfinite(sample_rate) else ""
         return "held", (
@@ -93,7 +94,7 @@ def _repeats(values: NDArray[np.float32], sample_rate: float) -> tuple[Kind, str
             "Log by cable or raise the sensor's output rate"
         )
     lively = len(changes) > max(_MIN_SAMPLES, 0.3 * (len(values) - runs.max()))
-    if runs.max() >= stuck_run and (lively or not creeps):
+    if runs.max() >= max(_STUCK_RUN, _STUCK_SHARE * len(values)) and (lively or not creeps):
         value = values[runs[: runs.argmax()].sum()]
         return "stuck", f"is stuck at {value:g} for {runs.max()} samples: check the sensor's connection"
     return None
@@ -105,9 +106,10 @@ def _clipping(values: NDArray[np.float32], low: float, high: float) -> tuple[Kin
     for rail in (low, high):
         count = int(np.count_nonzero(values == rail))
         if count >= max(_CLIPPED_COUNT, _CLIPPED_SHARE / 4 * len(values)):
-            depth = np.abs(values[values != rail].astype(float) - rail) / (high - low)
-            beside = np.count_nonzero(depth <= depth.min() + 0.02)
-            if depth.min() <= 1 / 8 and count >= _CLIPPED_PILE * (beside + 2 * beside**0.5):
+            depth = np.abs(values[values != rail].astype(float) - rail)
+            step = depth.min()
+            beside = np.count_nonzero(depth <= step + 0.02 * (high - low))
+            if step <= (high - low) / 8 and count >= _CLIPPED_PILE * (beside + 2 * beside**0.5):
                 piled += count
     if piled < _CLIPPED_SHARE * len(values):
         return None

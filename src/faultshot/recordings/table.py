@@ -144,7 +144,7 @@ def _complete_rows(
             holes = holes_before + np.cumsum(~kept & np.isfinite(times) & (not sparse))
             skipped = np.diff(holes[kept], prepend=0)
             holes_before = int(holes[-1] - skipped.sum())
-            dropped += np.count_nonzero(~kept)
+            dropped += int(np.count_nonzero(~kept))
             first_dropped = first_dropped or int(numbers[kept.argmin()])
             samples, times, numbers = samples[:, kept], times[kept], numbers[kept]
         if len(times):
