@@ -21,7 +21,7 @@ from faultshot.parts.stage import Stage
 _POINTS_PER_CYCLE = 160
 _TEMPLATE_HARMONICS = 48
 _PHASES_SEARCHED, _PHASES_TABULATED = 256, 4096
-_WINDOWS_FITTED = 256
+_CYCLES_FITTED = 256
 # What is expected before a window is seen, as standard deviations.
 _DEPARTURE = 0.01
 """Of the first harmonic, relative to the healthy swing; higher ones fall off."""
@@ -62,15 +62,15 @@ class CycleHarmonics(Stage, kind="cycle_harmonics"):
         self.harmonics = harmonics
 
     def fit(self, healthy: Examples) -> None:
-        windows = thinned(healthy, _WINDOWS_FITTED).tensor()
-        stretches = _stretches(healthy.rows) if isinstance(healthy.rows, Windows) else list(windows)
+        stretches = _stretches(healthy)
         period = find_cycle(stretches, healthy.sample_rate)
         self.remember(period=torch.tensor(period or 0.0, dtype=torch.float64))
         if period is None:
             return
         # A first template from one cycle; then from all, each at the phase and speed that it matches.
         first = self._points(max(stretches, key=lambda stretch: stretch.shape[1])[None, :, : round(period)])
-        pieces = self._pieces(windows)
+        enough = math.ceil(_CYCLES_FITTED * min(1, period / healthy.window))
+        pieces = self._pieces(thinned(healthy, enough).tensor())
         times = self._times(pieces)
         self._learn_template(first, self._times(first))
         for _ in range(2):
@@ -170,8 +170,11 @@ class CycleHarmonics(Stage, kind="cycle_harmonics"):
         return _Match(phase, speed, means[:, :, -1], by_gain[:, :, -1], departure)
 
 
-def _stretches(windows: Windows) -> list[Tensor]:
+def _stretches(healthy: Examples) -> list[Tensor]:
     """Windows too sparse to overlap hide the cycle: then each recording from its first to its last is used."""
+    windows = healthy.rows
+    if not isinstance(windows, Windows):
+        return list(thinned(healthy, 8).tensor())
     stretches = windows.stretches()
     if max(stretch.shape[1] for stretch in stretches) >= 4 * windows.length:
         return stretches
