@@ -47,7 +47,9 @@ def simulate_sounds() -> dict[str, Machine]:
                 file = f"section_00_{domain}_{part}_{truth}_{number:04d}_simulated_speed_{speed}.wav"
                 rng = np.random.default_rng(derive_seed(name, file))
                 wave = _clip(_DESIGNS[name], speed / 100, _HALL_SLOPES[domain], truth == "anomaly", rng)
-                recording = Recording(f"{name}/{part}/{file}", (wave[None].astype(np.float32),), _RATE, MONO, ("",))
+                recording = Recording(
+                    f"{name}/{part}/{file}", (wave[None].astype(np.float32),), _RATE, MONO, ("",)
+                )
                 getattr(machine, part).append(Clip(recording, parse_name(file)))
     return machines
 

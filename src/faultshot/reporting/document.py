@@ -9,6 +9,8 @@ from typing import Literal
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
+from faultshot.files import write_whole
+
 SIMULATED_NOTICE = "Simulated data: these figures were not measured on a real machine."
 QUICK_NOTICE = "At budget=quick a network is barely trained: such a run tests the set-up, not the method."
 
@@ -74,9 +76,7 @@ class Page:
     notices: list[str] = field(default_factory=list)
 
     def write(self, path: Path) -> None:
-        partial = path.with_name(f".{path.name}.partial")
-        partial.write_text(_template().render(page=self), encoding="utf-8", errors="replace")
-        partial.replace(path)
+        write_whole(path, _template().render(page=self))
 
 
 def percent(fraction: float | None, digits: int = 1) -> str:

@@ -1,4 +1,4 @@
-"""A run's folder: whose it is, whether it is finished, and files that appear whole or not at all."""
+"""A run's folder: whose it is, and whether it is finished."""
 
 import json
 from dataclasses import dataclass
@@ -8,13 +8,7 @@ from typing import Any
 import yaml
 
 from faultshot.errors import InputError
-
-
-def write_whole(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(text, encoding="utf-8", newline="")
-    partial.replace(path)
+from faultshot.files import write_whole
 
 
 def visible_files(folder: Path) -> set[str]:

@@ -8,6 +8,7 @@ from faultshot.data.signals import SignalData
 from faultshot.data.sounds import SoundData
 from faultshot.errors import InputError
 from faultshot.evaluation.outcome import RunFacts
+from faultshot.files import write_whole
 from faultshot.monitor.labels import printable
 from faultshot.monitor.monitor import Monitor
 from faultshot.monitor.spreadsheet import csv_text
@@ -19,7 +20,7 @@ from faultshot.reporting.terminal import print_result
 from faultshot.reporting.tracking import track
 from faultshot.runs.detection import detect
 from faultshot.runs.diagnosis import diagnose
-from faultshot.runs.folder import RunFolder, write_whole
+from faultshot.runs.folder import RunFolder
 from faultshot.runs.provenance import environment
 from faultshot.runs.settings import JobSettings
 from faultshot.runs.task import Task, TaskResult

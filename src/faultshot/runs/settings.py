@@ -40,6 +40,8 @@ class Method(Settings):
         if not self.published:
             return "faultshot's own"
         changes = [name for name, is_on in self.changes.items() if is_on]
+        if not all(getattr(stage, "trained", True) for stage in self.stages.values()):
+            changes.append("untrained")
         return f"modified: {', '.join(changes)}" if changes else "as published"
 
 

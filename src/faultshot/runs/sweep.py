@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from faultshot.errors import InputError
+from faultshot.files import write_whole
 from faultshot.parts.digest import digest
-from faultshot.runs.folder import visible_files, write_whole
+from faultshot.runs.folder import visible_files
 
 _LONGEST_JOB_NAME = 120
 

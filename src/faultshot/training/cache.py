@@ -14,6 +14,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from faultshot.errors import InputError
+from faultshot.files import replacing
 from faultshot.parts.rows import Rows, batches
 
 _DEFAULT_GIGABYTES = "20"
@@ -37,12 +38,10 @@ class Cache:
         """The file for a key. One process writes it if it is missing, while any others wait for it."""
         path = self.root / "entries" / f"{key}.faultshot"
         self._in_use.add(path)
-        path.parent.mkdir(parents=True, exist_ok=True)
         with self.lock(key):
             if not path.exists():
-                partial = path.with_suffix(".partial.faultshot")
-                write(partial)
-                partial.replace(path)
+                with replacing(path) as partial:
+                    write(partial)
                 self._evict()
             path.touch()
         return path

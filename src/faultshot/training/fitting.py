@@ -57,6 +57,7 @@ class Fitter:
     seconds: float = 0.0
     losses: dict[str, list[dict[str, float]]] = field(default_factory=dict)
     exhibits: list[Exhibit] = field(default_factory=list)
+    names: set[str] = field(default_factory=set)
 
     def fit_row(self, stages: Mapping[str, Stage | Learner], healthy: Examples) -> tuple[Chain, Examples]:
         """The fitted stages as one encoder, and its features of the healthy examples."""
@@ -72,11 +73,14 @@ class Fitter:
         context = identify(training_settings) if isinstance(step, Learner) else None
         key = digest("part", self.source, identify(step), self.seed, healthy.key, context)
         is_new = False
+        # Refits for a threshold come after the real fit, whose curves they must not join.
+        logger = None if name in self.names else self.logger
+        self.names.add(name)
 
         def make(target: Path) -> None:
             nonlocal is_new
             is_new = True
-            self._make(name, step, healthy, self.checkpoints / key[:12], target)
+            replace(self, logger=logger)._make(name, step, healthy, self.checkpoints / key[:12], target)
 
         path = self.cache.entry(key, make)
         with safe_open(path, "pt") as file:
@@ -86,12 +90,10 @@ class Fitter:
         if record["steps"] and not is_new:
             tqdm.write(f"Reusing {name} from the cache")
             for title, rows in losses.items():
-                log_losses(self.logger, title, rows)
+                log_losses(logger, title, rows)
         self.steps += record["steps"]
         self.seconds += record["seconds"]
-        self.losses = (
-            losses | self.losses
-        )  # Refits for a threshold come second, and do not replace the curve.
+        self.losses |= losses | self.losses
         for number, exhibit in enumerate(record["exhibits"]):
             panels = {title: tensors.pop(f"/{number}/{title}") for title in exhibit["panels"]}
             self.exhibits.append(Exhibit(**exhibit | {"panels": panels}))
@@ -103,7 +105,7 @@ class Fitter:
 
     def _make(self, name: str, step: Any, healthy: Examples, checkpoints: Path, target: Path) -> None:
         started = time.perf_counter()
-        inner = replace(self, steps=0, seconds=0.0, losses={}, exhibits=[])
+        inner = replace(self, steps=0, seconds=0.0, losses={}, exhibits=[], names=set())
         training = Training(
             name, self.seed, checkpoints, self.budget, self.hardware, self.logger, partial(inner.fit, name)
         )
