@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from faultshot.parts.digest import derive_seed
 from faultshot.recordings.recording import Recording
 
-Array = NDArray[np.float64]
+Array = NDArray[np.floating]
 Vector = tuple[float, float, float]
 
 CHANNELS = ("hx", "hy", "hz")
