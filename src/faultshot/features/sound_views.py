@@ -8,7 +8,6 @@ from typing import Literal
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import avg_pool1d
 
 from faultshot.errors import InputError
 from faultshot.parts.examples import Examples
@@ -28,7 +27,7 @@ _SPECTRUM_FRAME, _LEVEL_FRAME, _ENVELOPE_FRAME = 2048, 256, 64
 # Resampling and anti-alias filters shape the top of the band, which so tells of the recorder alone.
 _BAND_SHARE = 7 / 8
 _QUIET_SHARE = 0.2
-_SAMPLES_PER_PASS = 2**17
+_SAMPLES_PER_PASS = 2**19
 _TINY = 1e-9
 
 
@@ -85,15 +84,16 @@ class SoundViews(Stage, kind="sound_views"):
     def _spectrum(self, sound: Tensor) -> Tensor:
         """Fine enough for a single tone that comes, goes or moves."""
         frame = min(_SPECTRUM_FRAME * self._stretch, sound.shape[1] // 4 * 2)
-        return self._in_bands(_power(sound, frame, frame // 2).log_().mean(1), _SPECTRUM_BANDS)
+        logs = _power(sound, frame, frame // 2).log_().mean(1)
+        return logs @ self._bands(logs, _SPECTRUM_BANDS).T
 
     def _levels(self, sound: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Per band: the quietest frames, which passing noise leaves alone; all frames; how fast they change."""
         frame = _LEVEL_FRAME * self._stretch
-        power = self._in_bands(_power(sound, frame, frame // 2), _LEVEL_BANDS)
-        broad = avg_pool1d(power, _LEVEL_BANDS // _FLUX_BANDS)
-        flux = broad.log_().diff(dim=1).abs_().mean(1)
-        logs = power.log_().mT.contiguous()
+        power = _power(sound, frame, frame // 2)
+        power = self._bands(power, _LEVEL_BANDS).expand(len(sound), -1, -1) @ power.mT
+        flux = power.unflatten(1, (_FLUX_BANDS, -1)).sum(2).log_().diff().abs_().mean(2)
+        logs = power.log_()
         count = max(1, int(_QUIET_SHARE * logs.shape[2]))
         # numpy's selection is vectorised; torch's is several times slower.
         quietest = torch.from_numpy(np.partition(logs.cpu().numpy(), count - 1)[..., :count])
@@ -104,24 +104,24 @@ class SoundViews(Stage, kind="sound_views"):
         frame = _ENVELOPE_FRAME * self._stretch
         power = _power(sound, frame, frame // 4)
         # Levelled first, or a band's envelope would be that of its loudest bin alone.
-        power /= power.log().mean(1, keepdim=True).exp_()
-        envelope = self._in_bands(power, _CARRIER_BANDS).sqrt_().mT.contiguous()
+        usual = power[:, ::4].log().mean(1, keepdim=True).exp_()
+        envelope = ((self._bands(power, _CARRIER_BANDS) / usual) @ power.mT).sqrt_()
         envelope /= envelope.mean(2, keepdim=True)
         peak = envelope.amax(2).log_()
-        beats = _power(envelope.sub_(1), envelope.shape[2], 1)[:, :, 0]
-        rates = beats @ _rate_bands(beats.shape[2]).to(beats.device)
+        # Padded to a power of two: at an awkward length this one transform would take a third of the time.
+        length = envelope.shape[2]
+        beats = _power(envelope.sub_(1), length, length, 1 << (length - 1).bit_length())[:, :, 0]
+        rates = beats @ _rate_bands(beats.shape[2], length).to(beats.device).T
         return rates.log_().flatten(1), peak
 
-    def _in_bands(self, bins: Tensor, bands: int) -> Tensor:
-        if bins.shape[-1] * _BAND_SHARE == bands and self.sample_rate <= _RATE:
-            return bins[..., :bands]
-        return bins @ _frequency_bands(bins.shape[-1], bands, float(self.sample_rate)).to(bins.device)
+    def _bands(self, bins: Tensor, bands: int) -> Tensor:
+        return _frequency_bands(bins.shape[-1], bands, float(self.sample_rate)).to(bins.device)
 
 
-def _power(signal: Tensor, frame: int, hop: int) -> Tensor:
+def _power(signal: Tensor, frame: int, hop: int, padded: int | None = None) -> Tensor:
     """(..., frames, bins), without the bin at 0 Hz."""
     taper = torch.hann_window(frame, device=signal.device)
-    spectrum = torch.fft.rfft(signal.unfold(-1, frame, hop) * taper)
+    spectrum = torch.fft.rfft(signal.unfold(-1, frame, hop) * taper, padded)
     squares = torch.view_as_real(spectrum).square_()[..., 1:, :]
     return (squares[..., 0] + squares[..., 1]).add_(_TINY)
 
@@ -138,12 +138,12 @@ def _frequency_bands(bins: int, bands: int, sample_rate: float) -> Tensor:
 
 
 @functools.lru_cache(maxsize=4)
-def _rate_bands(bins: int) -> Tensor:
-    """Equal steps in the logarithm of the rate, from three cycles in a window."""
-    return _averaging(torch.from_numpy(np.geomspace(2, bins, _MODULATION_RATES + 1)), bins)
+def _rate_bands(bins: int, length: int) -> Tensor:
+    """Equal steps in the logarithm of the rate, from about three cycles in a window."""
+    return _averaging(torch.from_numpy(np.geomspace(4 * bins / length, bins, _MODULATION_RATES + 1)), bins)
 
 
 def _averaging(edges: Tensor, bins: int) -> Tensor:
-    """Weights (bins, bands) for the mean between each two edges, which may fall inside a bin."""
-    shares = (edges - torch.arange(bins)[:, None]).clamp_(0, 1).diff(dim=1)
-    return (shares / shares.sum(0)).float()
+    """Weights (bands, bins) for the mean between each two edges, which may fall inside a bin."""
+    shares = (edges[:, None] - torch.arange(bins)).clamp_(0, 1).diff(dim=0)
+    return (shares / shares.sum(1, keepdim=True)).float()

@@ -1,6 +1,6 @@
 """The default scorer: several distances over the views of a clip, on one scale and judged locally."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
@@ -72,7 +72,7 @@ class Fusion(Scorer, kind="fusion"):
         lines = self._lines(vectors, index, weights)
         self.remember(line_spread=spread_of(lines))
         members = [
-            covariance.fit_vectors(pick_views(vectors, views), twins)
+            cast(Scorer, covariance).fit_vectors(pick_views(vectors, views), twins)
             for covariance, views in zip(self.covariances, self.covariance_views, strict=True)
         ]
         held_out = self._members(members, nearest, lines)

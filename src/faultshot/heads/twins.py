@@ -11,9 +11,8 @@ from faultshot.errors import InputError
 from faultshot.parts.examples import Examples
 
 FEWEST_CLIPS = 4
-USUAL_TWINS = 10
-_MOST_TWINS = 20
-_OWN_PATTERNS = 3
+MOST_TWINS = 10
+_OWN_PATTERNS = 2
 _DEVIATIONS = 3.5
 _ROWS_PER_PASS = 512
 
@@ -53,7 +52,7 @@ def passes(count: int) -> Iterator[Tensor]:
     return iter(torch.arange(count).split(_ROWS_PER_PASS))
 
 
-def nearest_twins(vectors: Tensor, healthy: Examples, count: int = USUAL_TWINS) -> Twins:
+def nearest_twins(vectors: Tensor, healthy: Examples, count: int = MOST_TWINS) -> Twins:
     """The cautious rule, which suits any features: a clip's nearest clips may all be its twins."""
     clips = clips_of(healthy)
     centres = mean_by_clip(vectors - vectors.mean(0), clips)
@@ -86,7 +85,7 @@ def overlapping_twins(spectra: Tensor, healthy: Examples) -> Twins:
         alike = correlation > limit
         if linked is not None:
             alike.scatter_(1, linked[linked[own]].flatten(1), True)
-        return _most_alike(correlation.masked_fill_(~alike, -torch.inf), own, domains, _MOST_TWINS)
+        return _most_alike(correlation.masked_fill_(~alike, -torch.inf), own, domains, MOST_TWINS)
 
     direct = torch.cat([groups(own, None) for own in passes(len(ripple))])
     return Twins(clips, torch.cat([groups(own, direct) for own in passes(len(ripple))]))

@@ -11,12 +11,12 @@ from torch import Tensor
 from faultshot.errors import InputError
 from faultshot.heads.detector import Detector
 from faultshot.heads.scorer import Scorer, vectors_of
-from faultshot.heads.twins import FEWEST_CLIPS, USUAL_TWINS, clips_of, mean_by_clip
+from faultshot.heads.twins import FEWEST_CLIPS, MOST_TWINS, clips_of, mean_by_clip
 from faultshot.parts.examples import Examples
 from faultshot.parts.rows import apply
 from faultshot.parts.stage import Stage
 
-_DOMAIN_ALLOWANCE = 4
+_DOMAIN_ALLOWANCE = 4  # How many times the chosen rate of false alarms one domain may have.
 
 
 def fit_detector(
@@ -24,24 +24,36 @@ def fit_detector(
 ) -> Detector:
     """The scorer of all of one machine's clips, with a threshold from scores of clips it had not seen."""
     clips = clips_of(healthy)
+    centres, domains = mean_by_clip(vectors_of(healthy), clips), healthy.domain.float()
+    _refuse_copies(centres)
     scorer = fit_scorer(healthy)
-    scores = scorer.held_out if isinstance(scorer, Scorer) else _cross_fitted(fit_scorer, healthy, clips)
-    domains = healthy.domain.float()
+    if isinstance(scorer, Scorer):
+        scores = scorer.held_out
+    else:
+        scores = _cross_fitted(fit_scorer, healthy, _first_half(centres, mean_by_clip(domains, clips))[clips])
     # Too few clips cannot show the tail. Their windows can, and vary at least as much.
-    if (int(clips.max()) + 2) * false_alarm_rate >= 1:
+    if (len(centres) + 1) * false_alarm_rate >= 1:
         scores, domains = mean_by_clip(scores, clips), mean_by_clip(domains, clips)
-    threshold = upper_limit(scores, false_alarm_rate)
-    # Ten target clips in a thousand could all lie above that limit.
-    domain_rate = _DOMAIN_ALLOWANCE * false_alarm_rate
-    for own in (scores[domains == domain] for domain in domains.unique()):
-        if len(own) >= FEWEST_CLIPS and domain_rate < 1:
-            threshold = max(threshold, upper_limit(own, domain_rate))
-    if not 0 < threshold < math.inf:
+    return Detector(scorer, _threshold(scores, domains, false_alarm_rate))
+
+
+def _refuse_copies(centres: Tensor) -> None:
+    """Copies beyond those that are held out with a clip would put the threshold at 0."""
+    distinct = len(centres.unique(dim=0))
+    if distinct < max(FEWEST_CLIPS, len(centres) / MOST_TWINS):
         raise InputError(
-            "No alarm threshold can be set, because the normal clips of a machine are all alike: "
-            "add recordings that are not copies of each other."
+            f"No alarm threshold can be set, because the {len(centres)} normal clips of a machine are copies "
+            f"of only {distinct}: remove the copies, and add other recordings."
         )
-    return Detector(scorer, threshold)
+
+
+def _threshold(scores: Tensor, domains: Tensor, rate: float) -> float:
+    """Ten target clips in a thousand could all lie above the limit for the whole, so each domain has a say."""
+    limits = [upper_limit(scores, rate)]
+    for own in (scores[domains == domain] for domain in domains.unique()):
+        if len(own) >= FEWEST_CLIPS and _DOMAIN_ALLOWANCE * rate < 1:
+            limits.append(upper_limit(own, _DOMAIN_ALLOWANCE * rate))
+    return max(*limits, torch.finfo().eps)
 
 
 def upper_limit(scores: Tensor, rate: float) -> float:
@@ -56,18 +68,15 @@ def upper_limit(scores: Tensor, rate: float) -> float:
     return float(torch.maximum(logs.mean() + margin * logs.std(), logs.max()).exp())
 
 
-def _cross_fitted(fit_scorer: Callable[[Examples], Stage], healthy: Examples, clips: Tensor) -> Tensor:
-    first = _first_half(healthy, clips)[clips]
+def _cross_fitted(fit_scorer: Callable[[Examples], Stage], healthy: Examples, first: Tensor) -> Tensor:
     scores = torch.empty(len(healthy))
     for half in (first, ~first):
         scores[half] = apply(fit_scorer(healthy.select(~half)), healthy.select(half).rows)
     return scores
 
 
-def _first_half(healthy: Examples, clips: Tensor) -> Tensor:
+def _first_half(centres: Tensor, domains: Tensor) -> Tensor:
     """A mask of about half of each domain's clips, which keeps groups of near twins on one side."""
-    centres = mean_by_clip(vectors_of(healthy), clips)
-    domains = mean_by_clip(healthy.domain.float(), clips)
     halves: tuple[list[int], list[int]] = ([], [])
     for domain in domains.unique():
         members = (domains == domain).nonzero().flatten()
@@ -80,5 +89,5 @@ def _twin_groups(centres: Tensor) -> list[Tensor]:
     if len(centres) == 1:
         return [torch.zeros(1, dtype=torch.long)]
     tree = ward(torch.pdist(centres.double()).numpy())
-    labels = torch.from_numpy(cut_tree(tree, min(len(centres), max(4, len(centres) // USUAL_TWINS)))[:, 0])
+    labels = torch.from_numpy(cut_tree(tree, min(len(centres), max(4, len(centres) // MOST_TWINS)))[:, 0])
     return [(labels == label).nonzero().flatten() for label in labels.unique()]
