@@ -4,6 +4,7 @@ import scipy.stats
 import torch
 
 from experiments.textbook.expert import expert_features
+from faultshot.errors import InputError
 from faultshot.features.expert import ExpertFeatures
 
 
@@ -38,3 +39,8 @@ def test_the_moments_of_a_skewed_signal_are_scipys():
 @pytest.mark.parametrize("length", [1, 2, 1620])
 def test_silent_and_constant_windows_give_finite_features(level, length):
     assert ExpertFeatures()(torch.full((2, 1, length), float(level))).isfinite().all()
+
+
+def test_an_unknown_wavelet_is_refused_by_name():
+    with pytest.raises(InputError, match="db500"):
+        ExpertFeatures("db500")

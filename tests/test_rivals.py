@@ -120,7 +120,7 @@ def test_contrastive_divergence_is_the_textbooks_on_average():
 
 
 @pytest.mark.parametrize(
-    ("count", "channels", "length"), [(2, 1, 1620), (2, 3, 129), (130, 1, 5), (1, 1, 2700)]
+    ("count", "channels", "length"), [(2, 1, 1620), (2, 3, 129), (400, 1, 5), (1, 1, 2700)]
 )
 def test_readouts_equal_a_plain_echo_state_networks(count, channels, length):
     reservoir, windows = ReservoirReadouts(channels), torch.randn(count, channels, length)

@@ -8,6 +8,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from faultshot.errors import InputError
 from faultshot.parts.stage import Stage
 
 
@@ -16,6 +17,8 @@ class ExpertFeatures(Stage, kind="expert_features"):
 
     def __init__(self, wavelet: str = "db5", levels: Annotated[int, Field(ge=1, le=10)] = 5) -> None:
         super().__init__()
+        if wavelet not in pywt.wavelist(kind="discrete"):
+            raise InputError(f"PyWavelets has no discrete wavelet {wavelet!r}. Name one such as db5 or sym8.")
         self.wavelet = pywt.Wavelet(wavelet)
         self.levels = levels
 

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 import torch
 from pydantic import AfterValidator, PositiveInt
 from torch import Tensor, nn
-from torch.nn import functional
+from torch.nn import functional, grad
 
 from faultshot.parts.stage import Stage
 
@@ -67,9 +67,7 @@ class PooledConvolution(Stage):
     def correlation(self, visible: Tensor, hidden: Tensor) -> Tensor:
         """For each weight, the sum of the products of the units that it joins."""
         shape = as_image(self.weight).shape
-        return as_map(
-            nn.grad.conv2d_weight(as_image(visible), shape, as_image(hidden), 1, self.padding)
-        ).float()
+        return as_map(grad.conv2d_weight(as_image(visible), shape, as_image(hidden), 1, self.padding)).float()
 
     def blocks(self, activations: Tensor) -> Tensor:
         return activations.unflatten(1, (-1, self.pool))

@@ -10,8 +10,8 @@ from faultshot.parts.stage import Stage
 
 _WASHOUT = 0.05
 """The share of a window in which the state forgets its start, and no prediction is asked for."""
-_WINDOWS_AT_ONCE = 128
-_STEPS_AT_ONCE = 128
+_WINDOWS_AT_ONCE = 384
+_STEPS_AT_ONCE = 64
 
 
 class ReservoirReadouts(Stage, kind="reservoir_readouts"):
