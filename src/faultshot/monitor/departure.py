@@ -1,5 +1,6 @@
 """A picture of where in time and frequency a recording departs from healthy."""
 
+import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -55,7 +56,7 @@ def draw_departure(
     top.stairs(score_values, score_times, baseline=None, color="black", label="score of single windows")
     top.axhline(1, color="tab:red", linestyle="--", label="alarm threshold")
     top.set(ylabel="score", ylim=(0, None))
-    top.legend(loc="lower right", ncols=2, fontsize="small")
+    top.legend(loc="best", ncols=2, fontsize="small")
     top.set_title(printable(f"{file.name}: {verdict.label}, score {verdict.score:.2f}"), parse_math=False)
     for panel, channel in zip(panels, shown, strict=True):
         mesh = panel.pcolormesh(times, hertz, decibels[:, channel].T, cmap="RdBu_r", vmin=-reach, vmax=reach)
@@ -68,9 +69,9 @@ def draw_departure(
 
 def _by_slot(pieces: Iterable[tuple[np.ndarray, np.ndarray]], width: float) -> tuple[np.ndarray, np.ndarray]:
     """Means of timed values in slots, which double in width whenever the recording outgrows them."""
-    origin = None
+    origin = math.nan
     for times, values in pieces:
-        if origin is None:
+        if math.isnan(origin):
             origin = times[0] - width / 2
             sums, counts = np.zeros((2 * _COLUMNS, *values.shape[1:])), np.zeros(2 * _COLUMNS)
         while times[-1] - origin >= len(counts) * width:

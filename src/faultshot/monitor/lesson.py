@@ -50,7 +50,8 @@ def training_lesson(
     if not layout.sound and len(cluster.centres) == 1:
         drift = unseen_drift(method, healthy, recordings) * cluster.spread
         cluster = replace(cluster, drift=drift.maximum(cluster.drift))
-    shown = rows[evenly(len(rows), _PROFILE_VALUES // (layout.window * len(layout.channels)) + 1)]
+    # From all rows, since those a hop apart would catch a cycle at the same few phases.
+    shown = evenly(len(healthy), _PROFILE_VALUES // (layout.window * len(layout.channels)) + 1)
     return Lesson(label, cluster, Profile.of(batches(Selection(healthy.rows, shown)), layout), len(rows), 0.0)
 
 
