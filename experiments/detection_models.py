@@ -10,7 +10,7 @@ from statistics import mean
 from experiments.jobs import run_job
 from experiments.tables import write_table
 
-_FIXED = ((), ("scorer=nearest",), ("scorer=mahalanobis",))
+_FIXED = ((), ("scorer=nearest",), ("scorer=nearest", "scorer.density_neighbours=4"), ("scorer=mahalanobis",))
 _SEEDED = (
     ("scorer=autoencoder",),
     ("model=multires",),
