@@ -114,7 +114,8 @@ class FrozenEncoder(Stage, kind="bigan_encoder"):
         self.layers = nn.ModuleList(
             nn.Conv2d(shape.channels, shape.filters, (shape.kernel, 1), (2, 1), (shape.padding, 0))
             for shape in halvings(channels, length, features)
-        ).to(memory_format=torch.channels_last)
+        )
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, windows: Tensor) -> Tensor:
         # One image as wide as the batch keeps the kernels busy when only 3 samples are left of a window.

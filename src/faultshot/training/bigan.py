@@ -1,6 +1,7 @@
 """Trains the printer paper's BiGAN on healthy windows, and keeps its encoder."""
 
 import math
+from typing import Any
 
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
@@ -86,7 +87,7 @@ class BiganModule(StepModule):
         self.cosines = math.sqrt(2) * torch.cos(math.pi * orders * (torch.arange(length) + 0.5) / length)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        sides = [
+        sides: list[dict[str, Any]] = [
             {"params": [*self.encoder.parameters(), *self.generator.parameters()], "maximize": True},
             {"params": list(self.discriminator.parameters())},
         ]
