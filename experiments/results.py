@@ -24,6 +24,11 @@ _SCENARIOS = ("belt", "joint_bearing", "combined")
 _RIGS = ("cwru", "uestc", "hit")
 _SEEDS = "seed=0,1,2"
 _UNTRAINED = "model.stages.encoder.trained=false"
+_SCORER_VARIANTS = (
+    ("model=multires", _UNTRAINED),
+    ("model=multires", "model.scorer.density_neighbours=0"),
+    *(("model=fusion", f"scorer={scorer}") for scorer in ("nearest", "mahalanobis", "autoencoder")),
+)
 
 
 def sweep(name: str, *overrides: str) -> Runs:
@@ -66,8 +71,7 @@ def targets(data: Path) -> None:
 
 def sensitivity(_: Path) -> None:
     sweep("sensitivity", "+experiment=sensitivity")
-    (picture,) = (_OUT / "sensitivity/pictures").glob("*sensitivity*.png")
-    shutil.copy(picture, DOCS / "pictures/sensitivity.png")
+    shutil.copy(_OUT / "sensitivity/pictures/sensitivity_windows.png", DOCS / "pictures/sensitivity.png")
 
 
 def bearings(data: Path) -> None:
@@ -85,11 +89,16 @@ def bearings(data: Path) -> None:
 
 
 def sounds(data: Path) -> None:
-    _detection_table("sounds", sweep("sounds", "+experiment=detectors", f"data.root={data / 'sounds'}"))
+    root = f"data.root={data / 'sounds'}"
+    rows = _by_model(sweep("sounds", "+experiment=detectors", root, _SEEDS, "pictures=false"))
+    for number, overrides in enumerate(_SCORER_VARIANTS):
+        runs = sweep(f"scorer-{number}", "+experiment=detect", root, *overrides, _SEEDS, "pictures=false")
+        rows[" ".join(overrides)] = runs
+    _detection_table("sounds", rows)
 
 
 def simulated_sounds(_: Path) -> None:
-    _detection_table("simulated sounds", sweep("detectors", "+experiment=detectors"))
+    _detection_table("simulated sounds", _by_model(sweep("detectors", "+experiment=detectors")))
 
 
 def augmentations(_: Path) -> None:
@@ -110,13 +119,24 @@ def _accuracy_table(name: str, columns: dict[str, Runs]) -> None:
     write_table(_PAGE, name, ["Model", "Variant", *columns], lines)
 
 
-def _detection_table(name: str, runs: Runs) -> None:
-    def cell(metrics: dict[str, float]) -> str:
-        rates = " / ".join(_percent(metrics[key], 0) for key in ("false_alarm_rate", "recall"))
-        return f"**{_percent(metrics['official_score'], 1)}** ({rates})"
+def _by_model(runs: Runs) -> dict[str, Runs]:
+    return {f"model={run['model']}": [one for one in runs if one["model"] == run["model"]] for run in runs}
 
-    rows = [[f"`{run['model']}`", *map(cell, run["machines"].values()), cell(run)] for run in runs]
-    write_table(_PAGE, name, ["Model", *runs[0]["machines"], "All"], rows)
+
+def _detection_table(name: str, rows: dict[str, Runs]) -> None:
+    def cell(seeds: Runs) -> str:
+        keys = ("official_score", "false_alarm_rate", "recall")
+        score, false_alarms, recall = (statistics.mean(run[key] for run in seeds) for key in keys)
+        return f"**{_percent(score, 1)}** ({_percent(false_alarms, 0)} / {_percent(recall, 0)})"
+
+    machines = list(next(iter(rows.values()))[0]["machines"])
+    lines = []
+    for title, runs in rows.items():
+        scores = [run["official_score"] for run in runs]
+        spread = f" ± {_percent((max(scores) - min(scores)) / 2, 1)}" if len(runs) > 1 else ""
+        cells = [cell([run["machines"][machine] for run in runs]) for machine in machines]
+        lines.append([f"`{title}`", *cells, _percent(statistics.mean(scores), 1) + spread])
+    write_table(_PAGE, name, ["Run", *machines, "All"], lines)
 
 
 def _method(run: dict[str, Any]) -> tuple[str, str]:

@@ -52,6 +52,8 @@ def test_a_contiguous_share_is_one_stretch_that_holds_the_healthy_shots():
 def test_the_last_recording_in_natural_order_is_held_out(tmp_path, fold, held_out):
     for seed, name in enumerate(["run1.wav", "run2.wav", "run10.wav"]):
         write(tmp_path / "Normal" / name, tone(0.1, seed))
+    assert len(prepared(root=tmp_path, window=100).train["Normal"]) == 3  # Healthy alone holds nothing out.
+    write(tmp_path / "fault" / "a.wav", tone(0.2, 9))
     data = prepared(root=tmp_path, window=100, fold=fold)
     assert [data.short_name(one) for one in data.test["Normal"]] == [f"Normal/{held_out}"]
     assert len(data.train["Normal"]) == 2

@@ -86,7 +86,8 @@ class SignalData(DataModule):
             check_label(name)
         self.healthy_label = find_healthy(list(train), self.healthy)
         train, test = self._conformed(train, test)
-        unsplit = {name: recordings for name, recordings in train.items() if name not in test}
+        # With no fault there is no accuracy to measure, and a recording held out could be the only one of its speed.
+        unsplit = {name: some for name, some in train.items() if name not in test and len(train) > 1}
         for name, recordings in unsplit.items():
             train[name], test[name] = hold_out(recordings, self.fold)
         window = self._window(self._share(train[self.healthy_label]))

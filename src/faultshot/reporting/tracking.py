@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -99,8 +99,15 @@ def track(
             entity=entity,
             config=config_values(config),
         )
-    with run:
+    try:
         yield Tracker(config, LossLogger(run))
+    except BaseException:
+        # The signal that stops a job, as when Slurm requeues it, can stop W&B's service too.
+        # The job must still end as stopped, not as failed.
+        with suppress(Exception):
+            run.finish(exit_code=1)
+        raise
+    run.finish()
 
 
 def _table(table: Table) -> wandb.Table:
