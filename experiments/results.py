@@ -54,19 +54,24 @@ def printer(_: Path) -> None:
 def targets(data: Path) -> None:
     diagnose = ("+experiment=diagnose", "data.window=1620")
     tenth = ("data.health_fraction=0.1", "data.health_sampling=contiguous")
-    cases = {
-        "`bigan`, simulated printer": ("+experiment=combined",),
-        "`bigan` untrained, simulated printer": ("+experiment=combined", _UNTRAINED),
-        "`signature`, simulated printer": diagnose,
-        "`signature`, simulated printer, a contiguous 10% of D_health": (*diagnose, *tenth),
-        **{f"`signature`, `{rig}`": (*diagnose, f"data.root={data / 'signals' / rig}") for rig in _RIGS},
+    tables = {
+        "simulated targets": {
+            "`bigan`": ("+experiment=combined",),
+            "`bigan`, untrained": ("+experiment=combined", _UNTRAINED),
+            "`signature`": diagnose,
+            "`signature`, a contiguous 10% of D_health": (*diagnose, *tenth),
+        },
+        "real targets": {
+            f"`signature` on `{rig}`": (*diagnose, f"data.root={data / 'signals' / rig}") for rig in _RIGS
+        },
     }
-    rows = []
-    for number, (name, overrides) in enumerate(cases.items()):
-        runs = sweep(f"target-{number}", *overrides, _SEEDS, "trials=100", "pictures=false")
-        scores = [run["accuracy"] for run in runs]
-        rows.append([name, _percent(statistics.mean(scores)), ", ".join(map(_percent, scores))])
-    write_table(_PAGE, "targets", ["Method and data", "Accuracy", "By seed"], rows)
+    for table, cases in tables.items():
+        rows = []
+        for number, (name, overrides) in enumerate(cases.items()):
+            runs = sweep(f"{table.split()[0]}-{number}", *overrides, _SEEDS, "trials=100", "pictures=false")
+            scores = [run["accuracy"] for run in runs]
+            rows.append([name, _percent(statistics.mean(scores)), ", ".join(map(_percent, scores))])
+        write_table(_PAGE, table, ["Method", "Accuracy", "By seed"], rows)
 
 
 def sensitivity(_: Path) -> None:

@@ -17,15 +17,20 @@ BLOCK = re.compile(
 
 @pytest.mark.parametrize(
     ("page", "expected"),
-    [("guide.md", "unknown"), ("sweeps.md", "4 done"), ("extending.md", "Accuracy: 100.00%")],
+    [
+        ("README.md", "Simulated data"),
+        ("docs/guide.md", "slack belt"),
+        ("docs/sweeps.md", "4 done"),
+        ("docs/extending.md", "Accuracy: 100.00%"),
+    ],
 )
 def test_a_guide_runs_as_written(page, expected, tmp_path):
     script = []
-    for block in BLOCK.finditer((CHECKOUT / "docs" / page).read_text()):
+    for block in BLOCK.finditer((CHECKOUT / page).read_text()):
         if block["file"]:
             (tmp_path / block["file"]).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / block["file"]).write_text(block["text"])
-        elif block["language"] == "sh":
+        elif block["language"] == "sh" and not block["text"].startswith("make "):  # make is what runs this.
             script.append(block["text"])
     # Exit code 1 is an alarm, which the guides bring about on purpose.
     stop_on_errors = "trap 'code=$?; [ $code -eq 1 ] || exit $code' ERR\n"

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import ConfigDict, PositiveFloat, PositiveInt
@@ -48,6 +49,11 @@ class DataModule(LightningDataModule):
 
     def short_name(self, recording: Recording) -> str:
         return recording.name.removeprefix(f"{self.root}{os.sep}")
+
+    def note_simulated_files(self, names: Iterable[str]) -> None:
+        """What `faultshot simulate` wrote is still simulated when it is read back."""
+        if self.root and all("simulated" in Path(name).name for name in names):
+            self.simulated, self.title = True, f"simulated: {self.root.name}"
 
     def note_resampling(self, from_rates: list[float], to_rate: float) -> None:
         for rate, count in Counter(round(rate, 1) for rate in from_rates).items():

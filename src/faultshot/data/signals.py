@@ -82,6 +82,7 @@ class SignalData(DataModule):
 
     def setup(self, stage: str = "fit") -> None:
         train, test = self.load()
+        self.note_simulated_files(recording.name for recording in _all(train))
         for name in train:
             check_label(name)
         self.healthy_label = find_healthy(list(train), self.healthy)

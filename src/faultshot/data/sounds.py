@@ -111,6 +111,7 @@ class SoundData(DataModule):
                 self.notes.append(
                     f"{name}: {len(machine.train)} training clips, {len(machine.test)} test clips"
                 )
+        self.note_simulated_files(facts.name for facts in self._facts.values())
         groups = [tuple(self.by_machine)] if self.pooled else [(name,) for name in self.by_machine]
         self.groups = {group: self._layout(group) for group in groups}
         self.summary = f"{total} clips"

@@ -155,6 +155,8 @@ class Job:
             if len(warnings) > _MOST_WARNINGS:
                 print(f"... and {len(warnings) - _MOST_WARNINGS} more like these")
             print_result(facts, outcome, out)
+            if result.monitors:
+                print(printable(f"Monitor: {out / 'model'}{'/<machine>' * (len(result.monitors) > 1)}"))
         return metrics
 
 

@@ -1,10 +1,12 @@
 """Runs a StepModule under a Lightning Trainer, with progress, logging and resumable checkpoints."""
 
+import contextlib
 import functools
 import logging
 import math
 import time
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,15 @@ for _library in ("pytorch_lightning", "lightning_fabric"):
     logging.getLogger(_library).setLevel(logging.WARNING)
 
 
+@contextlib.contextmanager
+def _without_advice() -> Iterator[None]:
+    """Lightning's hints are about a Trainer that users of the command never see."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
+        yield
+
+
+@_without_advice()
 def _make_trainer(hardware: Hardware, **options: Any) -> Trainer:
     return Trainer(
         accelerator=hardware.accelerator,
@@ -44,8 +55,7 @@ def _make_trainer(hardware: Hardware, **options: Any) -> Trainer:
 def describe_hardware(hardware: Hardware) -> str:
     """The device that Lightning picks, and the precision that training will use on it."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            device = _make_trainer(hardware).strategy.root_device
+        device = _make_trainer(hardware).strategy.root_device
     except MisconfigurationException:
         raise InputError(
             f"trainer: this machine has no {hardware.devices} device(s) of the kind {hardware.accelerator}."
@@ -70,8 +80,7 @@ def run_loop(
     checkpoint.parent.mkdir(parents=True, exist_ok=True)
     if checkpoint.exists():
         tqdm.write(f"Resuming {title} from its checkpoint")
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="pytorch_lightning")
+    with _without_advice():
         trainer.fit(
             module.train(),
             train_dataloaders=list(range(STEPS_PER_ROUND)),
