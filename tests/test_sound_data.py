@@ -5,6 +5,7 @@ import pytest
 import torch
 from sklearn.metrics import f1_score, roc_auc_score
 
+from faultshot import Monitor
 from faultshot.cli.main import main
 from faultshot.data.dcase_names import ClipLabels, parse_name
 from faultshot.data.sounds import SoundData
@@ -139,3 +140,11 @@ def test_pooled_examples_carry_machine_domain_and_attribute(tmp_path):
     assert examples.tensor().shape == (24, 1, 4000)
     assert examples.domain.sum() == 6
     assert torch.equal(examples.attribute // 2, examples.machine)
+
+
+def test_one_short_recording_is_cut_into_enough_windows(tmp_path, capsys):
+    write(tmp_path / "fan/normal/a.wav", tone(0.05, 0, 12 * 8000))
+    run(tmp_path / "out", "+experiment=detect", f"data.root={tmp_path / 'fan'}")
+    assert Monitor.load(tmp_path / "out/model").layout.window == 8000
+    write(tmp_path / "fan/normal/a.wav", tone(0.05, 0, 2 * 8000))
+    assert "fan has too little" in refusal(capsys, "+experiment=detect", f"data.root={tmp_path / 'fan'}")

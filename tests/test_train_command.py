@@ -164,3 +164,22 @@ def test_a_resumed_training_equals_an_unbroken_one(root, tmp_path, monkeypatch):
     assert len(batches) <= 60 + 50
     assert predictions(tmp_path / "broken") == predictions(tmp_path / "unbroken")
     assert not (tmp_path / "broken/failed.txt").exists()
+
+
+def test_a_channel_that_barely_moves_is_refused_before_any_training(tmp_path, capsys):
+    slow = np.column_stack([tone(0.1, 0), np.arange(6000) // 2500 / 10])
+    write(tmp_path / "healthy/a.wav", slow)
+    assert "data.channels" in refusal(capsys, *DIAGNOSE, f"data.root={tmp_path}")
+
+
+def test_ctrl_c_in_a_training_says_how_to_resume(root, tmp_path, monkeypatch, capsys):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(StepModule, "training_step", interrupt)
+    monkeypatch.setattr("signal.signal", lambda *_: None)  # Lightning would ignore Ctrl-C from here on.
+    assert (
+        train(*QUIET, *DIAGNOSE, f"data.root={root}", "model=bigan", "seed=99", f"out={tmp_path / 'out'}")
+        == 130
+    )
+    assert "The same command resumes" in capsys.readouterr().err

@@ -1,11 +1,13 @@
 """`faultshot enroll`: teach a saved monitor a condition from its recordings."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from faultshot.cli.main import OK
 from faultshot.cli.monitoring import find_recordings, tell
 from faultshot.cli.options import add_read_options, read_options
+from faultshot.errors import InputError
 from faultshot.monitor.monitor import Monitor
 
 
@@ -17,10 +19,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    if os.path.isfile(args.label):  # noqa: PTH113 (unlike Path's, it takes a name of any length)
+        raise InputError(
+            f"{args.label} is a file: give the condition's name first, as in enroll MODEL LABEL FILE"
+        )
     paths = [path for given in args.files for path in find_recordings(given)]
     with Monitor.editing(args.model) as monitor:
-        notes = monitor.enroll(args.label, paths, read_options(args))
+        label = {known.casefold(): known for known in monitor.conditions}.get(
+            args.label.casefold(), args.label
+        )
+        notes = monitor.enroll(label, paths, read_options(args))
     for note in notes:
         tell(note)
-    print(f"Enrolled {args.label}. The monitor knows: {', '.join(monitor.conditions)}")
+    print(f"Enrolled {label}. The monitor knows: {', '.join(monitor.conditions)}")
     return OK

@@ -93,6 +93,11 @@ def _clips(folder: Path, machine: str, truth: Path | None) -> list[Clip]:
                 replace(clip, labels=replace(clip.labels, truth=label))
                 for clip in _clips(child, machine, None)
             ]
+        elif _sounds(child):
+            raise InputError(
+                f"The clips in {child} are neither normal nor anomalous: move them into normal/ or anomaly/, "
+                "or away. For one folder per fault, use +experiment=diagnose."
+            )
     return clips
 
 

@@ -49,8 +49,8 @@ def _files_by_condition(folder: Path) -> dict[str, list[Path]]:
     found = {child.name: files for child in list_folders(folder) if (files := list_recordings(child))}
     if not found and (folder.name.casefold() != "test" or list_recordings(folder)):
         raise InputError(
-            f"{folder} has no folder with recordings in it: put them in one folder per condition, "
-            f"such as {folder / 'healthy'}."
+            f"{folder} is not laid out as <condition>/<file> or train/<condition>/<file>: point data.root at one "
+            "machine's folder, with its healthy recordings in healthy/. For clips of sound, use +experiment=detect."
         )
     for child in list_folders(folder):
         if (

@@ -27,11 +27,12 @@ from faultshot.parts.rows import Windows
 from faultshot.recordings.conform import conform, same_rate
 from faultshot.recordings.reader import open_unrated, read_recording
 from faultshot.recordings.recording import ReadOptions, Recording
-from faultshot.recordings.sensor_checks import check_recording
+from faultshot.recordings.sensor_checks import check_recording, find_problems
 
 Conditions = dict[str, list[Recording]]
 
 SHORTEST_WINDOW = 32
+_WINDOWS_CHECKED = 32
 # With no step given, windows start as densely as the paper's (10 in 1620) until a set would pass its cap.
 _STARTS_PER_WINDOW = 162
 _MOST_HEALTHY, _MOST_TEST, _MOST_TRAIN = 8192, 32_768, 65_536
@@ -192,6 +193,16 @@ class SignalData(DataModule):
                 raise InputError(
                     f"{recording.name} is shorter than a window: {longest} samples without a gap, against "
                     f"{window}. Record for longer, or lower data.window."
+                )
+        for recording in _all(train):
+            windows = Windows.cut([recording], window, max(window, recording.length // _WINDOWS_CHECKED))
+            problems = find_problems(
+                windows[torch.arange(len(windows))].numpy(), recording.channels, recording.sample_rate
+            )
+            if len(found := list(filter(None, problems))) > len(problems) / 2:
+                raise InputError(
+                    f"{recording.name}: in most windows {found[0]}. A slow channel, such as a temperature, "
+                    "is left out with data.channels=[...]."
                 )
         refuse_shared(*({digest(*one.segments): one.name for one in _all(part)} for part in (train, test)))
 

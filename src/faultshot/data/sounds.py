@@ -15,6 +15,7 @@ from faultshot.data.clips import Clip, Machine, find_machines
 from faultshot.data.module import CHECKED, DataModule, refuse_shared
 from faultshot.data.sound_simulator import simulate_sounds
 from faultshot.errors import InputError
+from faultshot.heads.twins import FEWEST_CLIPS
 from faultshot.monitor.layout import Layout, clip_windows
 from faultshot.parts.digest import digest
 from faultshot.parts.examples import Examples
@@ -24,6 +25,7 @@ from faultshot.recordings.sensor_checks import check_recording
 
 _LONGEST_WINDOW_SECONDS = 10
 _SHORTEST_CLIP_SECONDS = 0.1
+_WINDOWS_FOR_A_THRESHOLD = 20
 
 _simulated_sounds = functools.cache(simulate_sounds)
 
@@ -118,8 +120,8 @@ class SoundData(DataModule):
 
     def _layout(self, machines: Sequence[str]) -> Layout:
         """The rate and window for machines that are learned together, from their training clips alone."""
-        training = [self._facts[clip] for name in machines for clip in self.by_machine[name].train]
-        rate = self.sample_rate or min(facts.sample_rate for facts in training)
+        training = [clip for name in machines for clip in self.by_machine[name].train]
+        rate = self.sample_rate or min(self._facts[clip].sample_rate for clip in training)
         clips = [
             clip for name in machines for clip in self.by_machine[name].train + self.by_machine[name].test
         ]
@@ -128,13 +130,27 @@ class SoundData(DataModule):
             if self._facts[clip].sample_rate < rate:
                 conform(clip.read(), rate, MONO, ("",))  # Refuses it, naming the setting.
         self.note_resampling([self._facts[clip].sample_rate for clip in others], rate)
-        typical = statistics.median_low(facts.length / facts.sample_rate for facts in training)
-        window = self.window or round(min(typical, _LONGEST_WINDOW_SECONDS) * rate)
+        typical = statistics.median_low(map(self._seconds, training))
+        least = min(sum(map(self._seconds, self.by_machine[name].train)) for name in machines)
+        # Little sound is cut finer, so that there are enough windows to set a threshold on.
+        seconds = min(typical, _LONGEST_WINDOW_SECONDS, max(1, least / _WINDOWS_FOR_A_THRESHOLD))
+        window = self.window or round(seconds * rate)
         if window < round(_SHORTEST_CLIP_SECONDS * rate):
             raise InputError(
                 f"data.window: {window} samples are less than {_SHORTEST_CLIP_SECONDS} s of sound."
             )
-        return Layout(rate, MONO, ("",), window, sound=True)
+        layout = Layout(rate, MONO, ("",), window, sound=True)
+        for name in machines:
+            first_clips = self.by_machine[name].train[:FEWEST_CLIPS]
+            if sum(self._count_windows(clip, layout) for clip in first_clips) < FEWEST_CLIPS:
+                raise InputError(
+                    f"The machine {name} has too little normal sound to set an alarm threshold: give it at least "
+                    f"{FEWEST_CLIPS} clips, or {FEWEST_CLIPS * window / rate:g} s."
+                )
+        return layout
+
+    def _seconds(self, clip: Clip) -> float:
+        return self._facts[clip].length / self._facts[clip].sample_rate
 
     def healthy_examples(self, machines: tuple[str, ...]) -> Examples:
         layout = self.groups[machines]

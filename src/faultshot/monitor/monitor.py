@@ -74,18 +74,19 @@ class Monitor:
         return monitor
 
     def save(self, folder: str | Path) -> None:
-        """Refuses to overwrite what someone else saved there since this monitor was loaded from it."""
+        """Overwrites only the very monitor that this one was loaded from, or last saved as."""
         folder = Path(folder)
         with storage.locked(folder):
             seen = self._checksums.get(folder.resolve())
-            if (
-                seen
-                and (folder / storage.MANIFEST).exists()
-                and storage.read_manifest(folder)["checksum"] != seen
-            ):
-                raise InputError(
-                    f"The monitor in {folder} has changed since it was loaded: use Monitor.editing(folder)"
-                )
+            if (folder / storage.MANIFEST).exists():
+                if seen is None:
+                    raise InputError(
+                        f"{folder} already holds a monitor: choose another folder, or delete that one"
+                    )
+                if storage.read_manifest(folder)["checksum"] != seen:
+                    raise InputError(
+                        f"The monitor in {folder} has changed since it was loaded: use Monitor.editing(folder)"
+                    )
             contents = storage.Contents(self.layout, self.method, self.lessons, self.about)
             self._checksums[folder.resolve()] = storage.write(folder, contents)
 

@@ -35,6 +35,8 @@ def source_for(given: Readable, layout: Layout, options: ReadOptions) -> Source:
     """With the layout's channels, but at its own rate."""
     if isinstance(given, str | Path):
         return open_matched(given, options, layout.channels, layout.units)
+    if not isinstance(given, Recording | Source):
+        raise InputError(f"Give a file's path or a faultshot.Recording, not a {type(given).__name__}")
     source = Source.of(given) if isinstance(given, Recording) else given
     return match_channels(source, layout.channels, layout.units)
 

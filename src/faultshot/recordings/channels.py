@@ -14,14 +14,15 @@ MONO = ("mono",)
 CHANNELS_OPTION = "--channels (in training: data.channels=[..])"
 
 _UNIT = re.compile(r"(.+?)\s*[(\[（]([^()\[\]]*)[)\]）]")
-_HOUSEKEEPING = re.compile(r"t|temp|temperature|battery.*|rssi|version|height|label")
+_LOST_SIGN = re.compile("\ufffd[u°23·]|[u°23·]\ufffd")
+_HOUSEKEEPING = re.compile(r"t|temp|temperat.*|batter.*|rssi|version|height|label")
 _QUANTITIES = {
     "h": "h|mag|magnetic|magneticfield|magnetometer|磁场",
     "a": "a|acc|accel|acceleration|accelerometer|加速度",
     "w": "w|as|gyr|gyro|gyroscope|angularvelocity|角速度",
 }
-# WitMotion writes the micro sign as U+02AF; U+FFFD is what a Latin-1 one decodes to.
-_MICRO = str.maketrans(dict.fromkeys("μʯ\ufffd", "u"))
+# WitMotion writes the micro sign as U+02AF.
+_MICRO = str.maketrans(dict.fromkeys("μʯ", "u"))
 
 
 def split_unit(heading: str) -> tuple[str, str]:
@@ -30,7 +31,7 @@ def split_unit(heading: str) -> tuple[str, str]:
     found = _UNIT.fullmatch(heading)
     if not found or found[2].isdigit():
         return heading, ""
-    return found[1], re.sub("^[ʯ\ufffd](?=[A-Za-z]$)", "µ", found[2].strip())
+    return found[1], re.sub("^[ʯ\ufffd](?=[A-BD-EG-Za-z]$)", "µ", found[2].strip())
 
 
 @lru_cache(4096)
@@ -44,12 +45,13 @@ def channel_key(name: str) -> str:
 
 
 def same_unit(first: str, second: str) -> bool:
-    """A file that names no unit agrees with any."""
-    keys = [
+    """A file that names no unit agrees with any, and a sign that was not UTF-8 may have been µ, °, ², ³ or ·."""
+    one, other = (
         re.sub(r"[\s^]", "", unicodedata.normalize("NFKC", unit)).casefold().translate(_MICRO)
-        for unit in (first, second.replace("°", "\ufffd") if "\ufffd" in first else second)
-    ]
-    return not first or not second or keys[0] == keys[1]
+        for unit in (first, second)
+    )
+    alike = (a == b or _LOST_SIGN.fullmatch(a + b) for a, b in zip(one, other, strict=True))
+    return not first or not second or (len(one) == len(other) and all(alike))
 
 
 def numbered(count: int) -> tuple[str, ...]:
@@ -89,7 +91,8 @@ def choose_channels(name: str, available: Sequence[str], options: ReadOptions) -
     keys = [channel_key(channel) for channel in available]
     magnetic = [at for at, key in enumerate(keys) if key in ("hx", "hy", "hz")]
     # A motion sensor also logs its own state, which says nothing about the machine.
-    others = [at for at, key in enumerate(keys) if not ("ax" in keys and _HOUSEKEEPING.fullmatch(key))]
+    has_axes = any({f"{key[:-1]}{axis}" for axis in "xyz"} <= set(keys) for key in keys) or "ax" in keys
+    others = [at for at, key in enumerate(keys) if not (has_axes and _HOUSEKEEPING.fullmatch(key))]
     return find_channels(available, options.expected) or magnetic or others
 
 

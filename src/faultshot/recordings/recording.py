@@ -39,6 +39,15 @@ class Recording:
     notes: tuple[str, ...] = ()
     """What the user should hear about: gaps, dropped rows."""
 
+    def __post_init__(self) -> None:
+        segments = tuple(np.asarray(segment, dtype=np.float32) for segment in self.segments)
+        count = len(self.channels)
+        if len(self.units) != count or any(part.ndim != 2 or len(part) != count for part in segments):
+            raise InputError(
+                f"{self.name}: give a tuple of segments, each shaped ({count} channels, time), and a unit per channel"
+            )
+        object.__setattr__(self, "segments", segments)
+
     @property
     def length(self) -> int:
         return sum(segment.shape[1] for segment in self.segments)

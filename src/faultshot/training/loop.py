@@ -4,6 +4,7 @@ import contextlib
 import functools
 import logging
 import math
+import signal
 import time
 import warnings
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ import torch
 from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.plugins.environments import LightningEnvironment
-from pytorch_lightning.utilities.exceptions import MisconfigurationException
+from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
 from tqdm import tqdm
 
 from faultshot.errors import InputError
@@ -32,6 +33,19 @@ def _without_advice() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
         yield
+
+
+@contextlib.contextmanager
+def _honest_exits() -> Iterator[None]:
+    """Lightning exits with 0 on SIGTERM, as if the job were done, and with a silent 1 on Ctrl-C."""
+    try:
+        yield
+    except SIGTERMException:
+        raise SystemExit(128 + signal.SIGTERM) from None
+    except SystemExit as stop:
+        if isinstance(stop.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise
 
 
 @_without_advice()
@@ -80,7 +94,7 @@ def run_loop(
     checkpoint.parent.mkdir(parents=True, exist_ok=True)
     if checkpoint.exists():
         tqdm.write(f"Resuming {title} from its checkpoint")
-    with _without_advice():
+    with _without_advice(), _honest_exits():
         trainer.fit(
             module.train(),
             train_dataloaders=list(range(STEPS_PER_ROUND)),
