@@ -29,10 +29,10 @@ TRIALS = 100
 
 def ablations() -> dict[str, Stage]:
     default, shape, texture, excess = _default_and_views()
-    vibration, cycle = default.views
+    vibration, cycle, outliers = default.views
 
     def vibrating(*views: Stage) -> Stage:
-        return Views([Chain([Views(list(views)), UnitSpread()]), cycle])
+        return Views([Chain([Views(list(views)), UnitSpread()]), cycle, outliers])
 
     return {
         "Default": default,
@@ -40,8 +40,9 @@ def ablations() -> dict[str, Stage]:
         "Plain mean spectrum": vibrating(SpectrumShape(averages=[(0, 1.3)]), texture, excess),
         "No texture": vibrating(shape, excess),
         "No excess": vibrating(shape, texture),
-        "No cycle": vibration,
-        "No cycle metric": Views([vibration, Chain([cycle.stages[0], UnitSpread()])]),
+        "No outliers": Views([vibration, cycle]),
+        "No cycle": Views([vibration, outliers]),
+        "No cycle metric": Views([vibration, Chain([cycle.stages[0], UnitSpread()]), outliers]),
         "Nothing fitted": Views([shape, texture]),
     }
 

@@ -1,4 +1,4 @@
-# The default for diagnosis: what the vibration is like and, for a cyclic machine, how it departs from its cycle.
+# The default for diagnosis: what the vibration is like, how a cyclic machine departs from its cycle, and what sticks out.
 name: signature
 task: diagnosis
 published: false
@@ -21,5 +21,6 @@ stages:
           - _target_: faultshot.features.harmonics.CycleHarmonics
           - _target_: faultshot.features.cycle_metric.CycleMetric
           - _target_: faultshot.features.unit_spread.UnitSpread
+      - _target_: faultshot.features.outliers.Outliers # all zeros in health
 distance:
   _target_: faultshot.heads.distance.Minkowski

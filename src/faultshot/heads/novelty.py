@@ -16,7 +16,7 @@ SPAN = 12
 """Consecutive windows that are judged together."""
 
 _HEALTHY_MARGIN, _NOISE_MARGIN, _DRIFT_MARGIN = 1.2, 0.65, 1.5
-_UNSEEN_MARGIN = 0.6
+_UNSEEN_MARGIN, _DISTINCT_MARGIN = 0.6, 0.4
 _FAULT_REACH, _CLEAR_LEAD = 0.87, 0.8
 _SAME_STATE, _ANOTHER_STATE = 0.75, 1.5
 _MANY_RECORDINGS = 8
@@ -89,7 +89,7 @@ class Novelty:
         # Few recordings show little of how the next one may differ.
         self.margin = _HEALTHY_MARGIN + _UNSEEN_MARGIN / int(clusters[0].recordings)
         # A fault that lies where healthy recordings do must not turn them into alarms.
-        apart = (self._distances(self.centres) > self._radii(_NOISE_MARGIN, SPAN))[:, self.healthy].all(1)
+        apart = (self._distances(self.centres) > self._radii(_DISTINCT_MARGIN, SPAN))[:, self.healthy].all(1)
         self.distinct = np.logical_and.reduceat(apart, self.firsts)
 
     def find(self, vectors: Tensor) -> Finding:
