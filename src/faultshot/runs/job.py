@@ -150,18 +150,25 @@ class Job:
             tracker.finish(facts, outcome, pictures, out / "model" if result.monitors else None)
         metrics = folder.finish({**facts, **outcome.metrics}, [*written, out / "report.html"])
         if not self.sweep:
-            for warning in warnings[:_MOST_WARNINGS]:
-                print(printable(warning))
-            if len(warnings) > _MOST_WARNINGS:
-                print(f"... and {len(warnings) - _MOST_WARNINGS} more like these")
             print_result(facts, outcome, out)
-            if result.monitors:
-                print(printable(f"Monitor: {out / 'model'}{'/<machine>' * (len(result.monitors) > 1)}"))
+            _print_monitors(out, result, warnings)
         return metrics
 
 
 def describe_failure(error: Exception) -> str:
     return str(error) if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {error}"
+
+
+def _print_monitors(out: Path, result: TaskResult, warnings: list[str]) -> None:
+    lines = warnings[:_MOST_WARNINGS]
+    if len(warnings) > _MOST_WARNINGS:
+        lines.append(f"... and {len(warnings) - _MOST_WARNINGS} more like these")
+    if result.monitors:
+        right = [row.label == row.truth for row in result.outcome.predictions if row.truth]
+        record = f" (right on {sum(right)} of {len(right)} test files: see predictions.csv)" if right else ""
+        lines.append(f"Monitor: {out / 'model'}{'/<machine>' * (len(result.monitors) > 1)}{record}")
+    for line in lines:
+        print(printable(line))
 
 
 def _write_results(out: Path, result: TaskResult) -> list[Path]:
