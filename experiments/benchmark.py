@@ -13,7 +13,18 @@ from pathlib import Path
 from experiments.speed.case import Row
 from experiments.tables import write_table
 
-AREAS = ("bigan", "rivals", "diagnosis", "sound", "detection", "reading", "monitor", "commands", "sweeps", "full_size")
+AREAS = (
+    "bigan",
+    "rivals",
+    "diagnosis",
+    "sound",
+    "detection",
+    "reading",
+    "monitor",
+    "commands",
+    "sweeps",
+    "full_size",
+)
 _MEASURED = Path(__file__).parent / "speed/measured.json"
 
 

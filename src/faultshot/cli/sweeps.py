@@ -101,5 +101,11 @@ def _data_digest(root: str | None) -> str | None:
     folder = Path(root).expanduser()
     if not folder.is_dir():
         raise InputError(f"data.root: {folder} is not a folder.")
-    found = sorted(path for path in folder.rglob("*") if path.suffix.lower() in OPENERS and path.is_file())
+    found = sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in OPENERS
+        and path.is_file()
+        and path.relative_to(folder).parts[0] != "outputs"
+    )
     return files_digest(found)

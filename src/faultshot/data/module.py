@@ -3,16 +3,22 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
+import torch
 from pydantic import ConfigDict, PositiveFloat, PositiveInt
 from pydantic.dataclasses import dataclass
 from pytorch_lightning import LightningDataModule
+from torch import Tensor
+from torch.utils.data import DataLoader, TensorDataset
 
 from faultshot.errors import InputError
 from faultshot.parts.digest import digest
+from faultshot.parts.rows import Rows
 from faultshot.recordings.recording import Recording
 
+_BATCH_SIZE = 64
 CHECKED = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
@@ -34,6 +40,13 @@ class DataModule(LightningDataModule):
         self.simulated = False
         self.summary = ""
         self.title = self.root.name if self.root else type(self).__name__
+
+    @staticmethod
+    def loader(rows: Rows, shuffle: bool) -> DataLoader:
+        """Batches of windows, for a LightningModule and Trainer of your own."""
+        return DataLoader(
+            TensorDataset(torch.arange(len(rows))), _BATCH_SIZE, shuffle, collate_fn=partial(_gather, rows)
+        )
 
     def existing_root(self) -> Path:
         if self.root is None or not self.root.is_dir():
@@ -58,6 +71,10 @@ class DataModule(LightningDataModule):
     def note_resampling(self, from_rates: list[float], to_rate: float) -> None:
         for rate, count in Counter(round(rate, 1) for rate in from_rates).items():
             self.notes.append(f"Resampled {count} of the recordings from {rate:g} Hz to {to_rate:g} Hz")
+
+
+def _gather(rows: Rows, numbers: list[tuple[Tensor]]) -> Tensor:
+    return rows[torch.tensor(numbers).flatten()]
 
 
 def refuse_shared(train: dict[str, str], test: dict[str, str]) -> None:

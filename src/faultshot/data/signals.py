@@ -12,6 +12,7 @@ import torch
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from pydantic.dataclasses import dataclass
 from torch import Tensor
+from torch.utils.data import DataLoader
 
 from faultshot.data.module import CHECKED, DataModule, refuse_shared
 from faultshot.data.printer_simulator import BENCHMARK_CHANNEL, simulate_printer
@@ -121,6 +122,15 @@ class SignalData(DataModule):
             f"conditions {', '.join(self.train)}; channels {', '.join(first.channels)} at {first.sample_rate:g} Hz; "
             f"{len(self.health)} healthy windows of {window} samples"
         )
+
+    def train_dataloader(self) -> DataLoader:
+        return self.loader(self.health.rows, shuffle=True)
+
+    def test_dataloader(self) -> dict[str, DataLoader]:
+        return {
+            name: self.loader(self._examples(some, self._test_step).rows, shuffle=False)
+            for name, some in self.test.items()
+        }
 
     def shots(self, condition: str, trials: int) -> Tensor:
         """D_shot: one training window of the condition per trial, the same for every method."""

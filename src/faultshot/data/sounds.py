@@ -9,6 +9,7 @@ from pathlib import Path
 import torch
 from pydantic.dataclasses import dataclass
 from torch import Tensor
+from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from faultshot.data.clips import Clip, Machine, find_machines
@@ -117,6 +118,12 @@ class SoundData(DataModule):
         groups = [tuple(self.by_machine)] if self.pooled else [(name,) for name in self.by_machine]
         self.groups = {group: self._layout(group) for group in groups}
         self.summary = f"{total} clips"
+
+    def train_dataloader(self) -> dict[str, DataLoader]:
+        return {
+            "+".join(group): self.loader(self.healthy_examples(group).rows, shuffle=True)
+            for group in self.groups
+        }
 
     def _layout(self, machines: Sequence[str]) -> Layout:
         """The rate and window for machines that are learned together, from their training clips alone."""
