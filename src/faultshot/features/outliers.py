@@ -48,8 +48,8 @@ class Outliers(Stage, kind="outliers"):
             low=values.quantile(0.05, dim=0)[:, :bands],
             high=values.quantile(0.95, dim=0)[:, :bands],
             drift=drift[:, :bands],
-            # Healthy machines click now and then.
-            highest_levels=(values.quantile(0.99, dim=0) + drift)[:, bands:],
+            # Healthy machines click now and then, and such a window may be the healthy shot.
+            highest_levels=(values.quantile(0.998, dim=0) + drift)[:, bands:],
         )
 
     def forward(self, windows: Tensor) -> Tensor:
