@@ -25,6 +25,7 @@ from faultshot.training.step_module import STEPS_PER_ROUND, StepModule
 # At import, so that it holds in DDP's processes too.
 for _library in ("pytorch_lightning", "lightning_fabric"):
     logging.getLogger(_library).setLevel(logging.WARNING)
+warnings.filterwarnings("ignore", message=".*LeafSpec", module="pytorch_lightning")
 
 
 @contextlib.contextmanager
