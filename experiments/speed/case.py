@@ -49,7 +49,9 @@ class Case:
         self.yardstick()
         seconds = [[_timed(side) for side in (self.ours, self.yardstick)] for _ in range(repeats)]
         ours, yardstick = map(min, zip(*seconds, strict=True))
-        return Row(self.feature, self.shape, ours, peak, f"{self.target:g}x", self.yardstick_name, yardstick)
+        return Row(
+            self.feature, self.shape, ours, peak, f"{self.target:.2g}x", self.yardstick_name, yardstick
+        )
 
 
 def time_command(folder: Path, program: str, *arguments: object) -> tuple[float, int]:
@@ -68,6 +70,7 @@ def time_command(folder: Path, program: str, *arguments: object) -> tuple[float,
 
 
 def _timed(call: Callable[[], object]) -> float:
+    time.sleep(0.2)  # The other side's thread pool spins for a while after its work, and would take a core.
     start = time.perf_counter()
     call()
     return time.perf_counter() - start

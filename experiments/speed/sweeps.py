@@ -7,6 +7,15 @@ from pathlib import Path
 from experiments.speed.case import Row, time_command
 from experiments.speed.commands import write_rig
 
+_SWEEPS = (
+    ("+experiment=sensitivity budget=quick", "20 jobs, simulated printer", "300 s"),
+    (
+        "+experiment=detect model=baseline_mse data.machines=[fan] seed=range(4)",
+        "4 jobs, simulated sounds",
+        "",
+    ),
+)
+
 
 def cases() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
@@ -30,9 +39,9 @@ def cases() -> Iterator[Row]:
             *time_command(folder, "faultshot", "report", "100", "--out", "page"),
         )
 
-        sweep = ("faultshot-train", "+experiment=sensitivity", "budget=quick")
-        shape = "20 jobs, simulated printer"
-        basic, peak = time_command(folder, *sweep, "out=basic")
-        yield Row("`+experiment=sensitivity budget=quick`", shape, basic, peak, "300 s")
-        two = time_command(folder, *sweep, "out=two", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2")
-        yield Row("The same with two joblib workers", shape, *two, "1.5x", "the basic launcher", basic)
+        for overrides, shape, target in _SWEEPS:
+            sweep = ("faultshot-train", "-m", *overrides.split())
+            basic, peak = time_command(folder, *sweep)
+            yield Row(f"`{overrides}`", shape, basic, peak, target)
+            two = time_command(folder, *sweep, "name=two", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2")
+            yield Row("The same with two joblib workers", shape, *two, "1.5x", "the basic launcher", basic)

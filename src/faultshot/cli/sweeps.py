@@ -1,30 +1,25 @@
-"""What Hydra's multirun lacks: a count of jobs, progress, failures that stop nothing, and a summary."""
+"""What Hydra's multirun lacks: a count of jobs at the start, and a summary at the end.
+
+This needs none of the experiment stack, so that workers do not wait for the parent to import it.
+"""
 
 import math
 import os
 import sys
 import time
-import traceback
 from collections import Counter
 from pathlib import Path
-from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import DictConfig, OmegaConf
 
-from faultshot.cli.configuration import build_job, plain_config
-from faultshot.errors import InputError, NotApplicableError
+from faultshot.errors import InputError
 from faultshot.parts.digest import digest
 from faultshot.recordings.reader import OPENERS
 from faultshot.reporting.comparison_page import write_comparison
 from faultshot.reporting.terminal import print_comparison
-from faultshot.runs.folder import RunFolder
-from faultshot.runs.job import describe_failure
 from faultshot.runs.provenance import files_digest, source_digest
-from faultshot.runs.sweep import JobEnd, Sweep
-
-FOLDER_VARIABLE = "FAULTSHOT_SWEEP"
-"""Every launcher passes the environment on to its jobs."""
+from faultshot.runs.sweep import FOLDER_VARIABLE, Sweep
 
 _MOST_JOBS = 100_000
 
@@ -55,26 +50,6 @@ def open_sweep(config: DictConfig) -> None:
     sweep.start()
     os.environ[FOLDER_VARIABLE] = str(sweep.folder)
     print(f"Sweep of {jobs} jobs over {', '.join(choices) or 'nothing'}, into {sweep.folder}", flush=True)
-
-
-def run_sweep_job(config: DictConfig, overrides: dict[str, Any], number: int) -> None:
-    sweep = Sweep.open(Path(os.environ[FOLDER_VARIABLE]))
-    name = sweep.job_name(overrides)
-    folder, plain = sweep.folder / name, {}
-    try:
-        plain = plain_config(config) | {"out": str(folder)}
-        finished = build_job(plain, overrides, sweep.folder.name).run()
-        end = JobEnd(name, "skipped" if finished.skipped else "done", finished.headline)
-    except NotApplicableError as error:
-        end = JobEnd(name, "left out", str(error))
-    except Exception as error:
-        if not isinstance(error, InputError | OSError):
-            traceback.print_exc()
-        RunFolder(folder).record_early_failure(plain | {"overrides": overrides}, describe_failure(error))
-        end = JobEnd(
-            name, "failed" if (folder / "failed.txt").exists() else "refused", describe_failure(error)
-        )
-    print(sweep.record(number, end), flush=True)
 
 
 def close_sweep(folder: Path) -> int:

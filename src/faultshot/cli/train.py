@@ -23,6 +23,7 @@ from omegaconf.errors import OmegaConfBaseException
 from faultshot.cli.main import ERROR, INTERRUPTED
 from faultshot.cli.overrides import quote_text_values
 from faultshot.errors import InputError
+from faultshot.runs.sweep import FOLDER_VARIABLE
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the configs inside the package; a checkout has them at its top.
@@ -33,10 +34,10 @@ _USERS_ERRORS = (InputError, OSError, HydraException, OmegaConfBaseException)
 def main() -> int:
     sys.argv[1:] = quote_text_values(sys.argv[1:])
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, instead of printing advice for programmers.
-    os.environ.pop("FAULTSHOT_SWEEP", None)
+    os.environ.pop(FOLDER_VARIABLE, None)
     try:
         hydra.main(str(CONFIGS), "config", version_base="1.3")(run)()
-        if folder := os.environ.get("FAULTSHOT_SWEEP"):
+        if folder := os.environ.get(FOLDER_VARIABLE):
             from faultshot.cli.sweeps import close_sweep
 
             return close_sweep(Path(folder))
@@ -57,7 +58,7 @@ def run(config: DictConfig) -> None:
         for override in OverridesParser.create().parse_overrides(list(state.overrides.task))
     }
     if state.mode == RunMode.MULTIRUN:
-        from faultshot.cli.sweeps import run_sweep_job
+        from faultshot.cli.sweep_job import run_sweep_job
 
         run_sweep_job(config, overrides, state.job.num)
     else:

@@ -15,6 +15,9 @@ from faultshot.files import write_whole
 from faultshot.parts.digest import digest
 from faultshot.runs.folder import visible_files
 
+FOLDER_VARIABLE = "FAULTSHOT_SWEEP"
+"""Names the open sweep's folder: every launcher passes the environment on to its jobs."""
+
 _LONGEST_JOB_NAME = 120
 
 
