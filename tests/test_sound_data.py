@@ -149,3 +149,11 @@ def test_one_short_recording_is_cut_into_enough_windows(tmp_path, capsys):
     assert Monitor.load(tmp_path / "out/model").layout.window == 8000
     write(tmp_path / "fan/normal/a.wav", tone(0.05, 0, 2 * 8000))
     assert "fan has too little" in refusal(capsys, "+experiment=detect", f"data.root={tmp_path / 'fan'}")
+
+
+@pytest.mark.parametrize("row", ["{},{}.5", "{};{},5", '"{}"\t{}.5', '{},"{},5"'])
+def test_scores_may_be_saved_by_a_spreadsheet(tmp_path, capsys, row):
+    truths = {"normal": 0, "anomaly": 1}
+    rows = [row.format(f"section_00_source_test_{truth}_0001.wav", score) for truth, score in truths.items()]
+    (tmp_path / "anomaly_score_fan_section_00_test.csv").write_text("\n\n".join(rows))
+    assert evaluate(capsys, tmp_path)["official_score"] == 1

@@ -253,3 +253,18 @@ def test_gaps_are_found_wherever_the_chunks_end(gaps, burst, size):
     assert recording.sample_rate == 100
     assert lengths(recording) == np.diff([0, *sorted(100 * at for at in gaps), 1200]).tolist()
     np.testing.assert_allclose(joined(recording), signal, rtol=1e-6)
+
+
+@pytest.mark.parametrize("negative", ["({})", "{}-"])
+@pytest.mark.parametrize(("separator", "decimal"), [(",", "."), (";", ",")])
+def test_a_spreadsheets_negative_numbers_keep_their_sign(tmp_path, negative, separator, decimal):
+    values = np.round(np.column_stack([np.arange(99) / 100, np.sin(np.arange(99)), -1.5 - np.arange(99)]), 2)
+    rows = [
+        [(negative if value < 0 else "{}").format(abs(value)).replace(".", decimal) for value in row]
+        for row in values
+    ]
+    (tmp_path / "log.csv").write_text(
+        "".join(separator.join(row) + "\n" for row in [["time", "a", "b"], *rows])
+    )
+    (samples,) = read_recording(tmp_path / "log.csv").segments
+    np.testing.assert_allclose(samples, values[:, 1:].T, rtol=1e-6)

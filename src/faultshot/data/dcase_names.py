@@ -16,6 +16,7 @@ _LABELLED = re.compile(
     r"section_\d+_(?P<domain>source|target)_(?:train|test)_(?P<truth>normal|anomaly)_\d+_?(?P<attributes>.*)",
     re.IGNORECASE,
 )
+_SEPARATOR = re.compile(r'\.[a-z]{3,4}"? *([,;\t])', re.IGNORECASE)
 _PLAIN = re.compile(r"(?P<truth>normal|anomaly)[_-]", re.IGNORECASE)
 
 
@@ -63,16 +64,19 @@ def truth_files(machine: str, folder: Path) -> dict[str, Path]:
 
 
 def read_values(path: Path) -> dict[str, float]:
-    """A header-less file of `name,value` rows."""
+    """A header-less file of `name,value` rows, also as a spreadsheet saves it: `name;0,5`."""
     values: dict[str, float] = {}
     with path.open(newline="", encoding="utf-8-sig", errors="replace") as file:
         for line, text in enumerate(file, start=1):
-            cells = [cell.strip() for cell in next(csv.reader([text]), []) if cell.strip()]
+            separator = found[1] if (found := _SEPARATOR.search(text)) else ","
+            row = next(csv.reader([text], delimiter=separator), [])
+            cells = [cell.strip() for cell in row if cell.strip(" \t\r\n;")]
             if not cells:
                 continue
             try:
-                name, value = cells[0], float(*cells[1:] or [""])
-            except (ValueError, TypeError):
+                name, number = cells
+                value = float(number.replace(",", "."))
+            except ValueError:
                 raise InputError(
                     f"{path}, line {line}: expected a clip's name, a comma and a number, "
                     f"with no header, but found {text.strip()[:80]!r}."

@@ -19,6 +19,9 @@ DAY = 86_400.0
 STAMP = re.compile(r"([\w./ ,-]{0,30}[ T_])?\d\d?:\d\d?(:\d\d?([.,:]\d+)?|[.,]\d+) ?[\w.+:-]{0,9}")
 """A time of day, with or without a date, or the minutes and seconds that a spreadsheet leaves of one."""
 
+LEDGER_MINUS = r"^(?:\((\d[\d.,]*)\)|(\d[\d.,]*)-)$", r"-\1\2"
+"""A pattern and its replacement, for the (1.5) and 1.5- that a spreadsheet's number format can make of -1.5."""
+
 _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?|nan|inf|infinity)$"
 _SECONDS = r"^(?P<whole>\d+)(?:[.,](?P<decimals>\d+)|:(?P<millis>\d+))? ?(?P<suffix>.*)$"
 
@@ -44,6 +47,7 @@ def to_numbers(cells: pa.Array, thousands: str = "") -> Values:
 def _plain(cells: pa.Array, thousands: str) -> pa.Array:
     """Numbers spelled as Python would, and null for all else."""
     cells = pc.replace_substring(pc.replace_substring_regex(cells, "[\\s'’\u00a0\u202f]", ""), "−", "-")
+    cells = pc.replace_substring_regex(cells, *LEDGER_MINUS)
     if thousands:
         is_grouped = pc.match_substring_regex(cells, grouped(thousands))
         cells = pc.if_else(is_grouped, pc.replace_substring(cells, thousands, ""), cells)

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import zip_longest
 
 from faultshot.errors import InputError
-from faultshot.recordings.cells import STAMP, grouped
+from faultshot.recordings.cells import LEDGER_MINUS, STAMP, grouped
 from faultshot.recordings.channels import split_unit
 from faultshot.recordings.columns import Kind, check_width
 
@@ -83,7 +83,11 @@ def find_dialect(name: str, lines: Sequence[str]) -> Dialect:
 def _kind(cell: str) -> Kind:
     if len(cell) > _CELL_LIMIT:
         return "text"
-    return "number" if _NUMBER.fullmatch(cell) else "stamp" if STAMP.fullmatch(cell) else "text"
+    return "number" if _NUMBER.fullmatch(_signed(cell)) else "stamp" if STAMP.fullmatch(cell) else "text"
+
+
+def _signed(cell: str) -> str:
+    return re.sub(*LEDGER_MINUS, cell)
 
 
 def _find_separator(lines: Sequence[str]) -> str:
@@ -110,7 +114,7 @@ def _describe(name: str, lines: Sequence[str], judged: Sequence[str], separator:
     header, units = _find_header(name, lines[:first_row], separator, kinds)
     if header == [] and rows and _is_numbering(split_row(lines[first_row], separator)):
         first_row += 1
-    numbers = [cell for at in valued for cell in columns[at] if _kind(cell) == "number"]
+    numbers = [_signed(cell) for at in valued for cell in columns[at] if _kind(cell) == "number"]
     decimal, thousands = _find_marks(name, numbers, separator)
     return Dialect(separator, first_row, tuple(header), tuple(units), kinds, decimal, thousands)
 
