@@ -8,9 +8,7 @@ from pathlib import Path
 
 from faultshot.errors import InputError
 
-EVALUATION_MACHINES = frozenset(
-    {"bandsaw", "grinder", "shaker", "ToyDrone", "ToyNscale", "ToyTank", "Vacuum"}
-)
+EVALUATION_MACHINES = ("bandsaw", "grinder", "shaker", "ToyDrone", "ToyNscale", "ToyTank", "Vacuum")
 
 _LABELLED = re.compile(
     r"section_\d+_(?P<domain>source|target)_(?:train|test)_(?P<truth>normal|anomaly)_\d+_?(?P<attributes>.*)",

@@ -10,14 +10,13 @@ from pathlib import Path, PurePosixPath
 import pooch
 from filelock import FileLock, Timeout
 
+from faultshot.data.dcase_names import EVALUATION_MACHINES
 from faultshot.errors import InputError
 
 ZENODO = "https://zenodo.org"
 
 _DEVELOPMENT = ("bearing", "fan", "gearbox", "slider", "ToyCar", "ToyTrain", "valve")
-_EVALUATION = ("bandsaw", "grinder", "shaker", "ToyDrone", "ToyNscale", "ToyTank", "Vacuum")
-MACHINES = _DEVELOPMENT + _EVALUATION
-
+MACHINES = _DEVELOPMENT + EVALUATION_MACHINES
 _MAX_UNPACKED_BYTES = 20 * 2**30
 
 

@@ -21,7 +21,9 @@ class Minkowski(Distance, kind="minkowski"):
         self.order = order
 
     def forward(self, features: Tensor, representatives: Tensor) -> Tensor:
-        # A matrix product is much the fastest way, but in float32 it loses the small distances.
-        return torch.cdist(
-            features.double(), representatives.double(), self.order, "use_mm_for_euclid_dist"
-        ).float()
+        return distances(features, representatives, self.order)
+
+
+def distances(vectors: Tensor, others: Tensor, order: int = 2) -> Tensor:
+    # In float32 the matrix product inside cdist would lose the small distances.
+    return torch.cdist(vectors.double(), others.double(), order).float()

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding_bag
 
 from faultshot.features.sound_views import View, pick_views
+from faultshot.heads.distance import distances
 from faultshot.heads.mahalanobis import ShrunkMahalanobis
-from faultshot.heads.nearest import distances
 from faultshot.heads.scorer import Scorer, spread_of
 from faultshot.heads.twins import Twins, nearest_twins, overlapping_twins, passes
 from faultshot.parts.examples import Examples

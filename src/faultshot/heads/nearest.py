@@ -7,13 +7,9 @@ from pydantic import NonNegativeInt
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from faultshot.heads.distance import distances
 from faultshot.heads.scorer import Scorer, as_vectors
 from faultshot.heads.twins import Twins, passes
-
-
-def distances(vectors: Tensor, normal: Tensor) -> Tensor:
-    # In float32 the matrix product inside cdist would lose the small distances.
-    return torch.cdist(vectors.double(), normal.double()).float()
 
 
 class NearestNeighbour(Scorer, kind="nearest_neighbour"):

@@ -91,7 +91,8 @@ def choose_channels(name: str, available: Sequence[str], options: ReadOptions) -
     keys = [channel_key(channel) for channel in available]
     magnetic = [at for at, key in enumerate(keys) if key in ("hx", "hy", "hz")]
     # A motion sensor also logs its own state, which says nothing about the machine.
-    has_axes = any({f"{key[:-1]}{axis}" for axis in "xyz"} <= set(keys) for key in keys) or "ax" in keys
+    present = set(keys)
+    has_axes = "ax" in present or any({f"{key[:-1]}{axis}" for axis in "xyz"} <= present for key in keys)
     others = [at for at, key in enumerate(keys) if not (has_axes and _HOUSEKEEPING.fullmatch(key))]
     return find_channels(available, options.expected) or magnetic or others
 

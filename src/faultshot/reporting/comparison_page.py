@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from faultshot.errors import InputError
+from faultshot.files import write_whole
 from faultshot.reporting import comparison_tables as tables
 from faultshot.reporting import published
 from faultshot.reporting.comparison import (
@@ -42,7 +43,7 @@ def write_comparison(folders: Sequence[Path], out: Path) -> Path:
     page = Page("comparison", title, _facts(runs, comparisons), sections, notices=tables.cautions(runs))
     page.write(out / "report.html")
     for name, text in _CSV_FILES.items():
-        (out / name).write_text(text(comparisons), encoding="utf-8", errors="replace")
+        write_whole(out / name, text(comparisons))
     return out / "report.html"
 
 

@@ -27,10 +27,9 @@ class RunFolder:
         """The metrics if this very job has ended here, None if it may run here. Any other folder is refused."""
         if self._is_free():
             return None
-        if self._read("config.yaml").get("provenance", {}).get("identity") != identity:
-            holds = (
-                "a run with another config, data or source" if self._read("config.yaml") else "other files"
-            )
+        config = self._read("config.yaml")
+        if config.get("provenance", {}).get("identity") != identity:
+            holds = "a run with another config, data or source" if config else "other files"
             raise InputError(
                 f"{self.path} already holds {holds}, and was left as it is: choose another out=."
             )

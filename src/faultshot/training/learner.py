@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pytorch_lightning.loggers import Logger
 
+from faultshot.errors import InputError
 from faultshot.parts.digest import derive_seed
 from faultshot.parts.examples import Examples
 from faultshot.parts.stage import Stage
@@ -35,6 +36,14 @@ class Training:
 
     def batches(self, budgets: Budgets, examples: int, batch_size: int) -> int:
         return self.budget.steps or getattr(budgets, self.budget.name).batches(examples, batch_size)
+
+    def check_batch(self, batch: int) -> None:
+        """Batch norm needs two windows on each device."""
+        if batch < 2 * self.hardware.devices:
+            raise InputError(
+                f"A batch of {batch} windows is too small for {self.hardware.devices} device(s), which need "
+                "2 each: add normal clips, raise model.stages.encoder.batch_size, or use fewer devices."
+            )
 
     def fit(self, learner: "Learner", healthy: Examples) -> Stage:
         """The stage of an inner learner, cached by itself so that several methods can share it."""

@@ -8,7 +8,6 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.optim.swa_utils import update_bn
 
-from faultshot.errors import InputError
 from faultshot.networks.multires import BRANCH_FEATURES, MultiResolution
 from faultshot.parts.examples import Examples
 from faultshot.training.learner import Learner, Training
@@ -30,11 +29,7 @@ class MultiResolutionLearner(Learner):
 
     def learn(self, healthy: Examples, training: Training) -> MultiResolution:
         batch = min(self.batch_size, len(healthy))
-        if batch < 2 * training.hardware.devices:
-            raise InputError(
-                f"A batch of {batch} windows is too small for {training.hardware.devices} device(s), which need "
-                "2 each: add normal clips, raise model.stages.encoder.batch_size, or use fewer devices."
-            )
+        training.check_batch(batch)
         sample = [healthy.rows[torch.randperm(len(healthy))[:batch]] for _ in range(_BATCHES_FOR_STATISTICS)]
         network = MultiResolution(healthy.window, self.ffts, float(sample[0].std()))
         if self.trained:

@@ -54,7 +54,8 @@ class MobileFaceNetLearner(Learner):
         sample = healthy.rows[torch.linspace(0, len(healthy) - 1, _CLIPS_FOR_SCALING).long()]
         if self._donor:
             return self._reuse(self._donor, healthy, sample.shape[1:])
-        self._check(healthy, training.hardware.devices)
+        self._check_classes(healthy)
+        training.check_batch(min(self.batch_size, len(healthy)))
         _, bands, frames = sample.shape
         network = MobileFaceNet(
             bands, frames, float(sample.mean()), max(float(sample.std()), 1.0), self.scoring_precision
@@ -69,18 +70,12 @@ class MobileFaceNetLearner(Learner):
             training.exhibits.append(self._exhibit(sample[:1], band_hz, rng))
         return network
 
-    def _check(self, healthy: Examples, devices: int) -> None:
+    def _check_classes(self, healthy: Examples) -> None:
         if not self.augment and len(healthy.machine.unique()) == 1:
             raise NotApplicableError(
                 "One machine with augment=none is a single class, so the classifier has nothing to learn: "
                 "choose augmentations (augment=all), add a machine, or reuse a trained extractor "
                 "(model.stages.encoder.extractor_from=MODEL)."
-            )
-        batch = min(self.batch_size, len(healthy))
-        if batch < 2 * devices:
-            raise InputError(
-                f"A batch of {batch} windows is too small for {devices} device(s), which need 2 each: "
-                "add normal clips, raise model.stages.encoder.batch_size, or use fewer devices."
             )
 
     def _reuse(self, donor: Monitor, healthy: Examples, shape: torch.Size) -> MobileFaceNet:
