@@ -4,6 +4,7 @@ import contextlib
 import json
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -20,9 +21,16 @@ def train(*arguments: object) -> int:
             return int(stop.code or 0)
 
 
-def run_job(*overrides: str) -> dict[str, Any]:
-    """The metrics of one job, whose folder is thrown away. Its stages stay in the cache."""
+@contextlib.contextmanager
+def finished_job(*overrides: str) -> Iterator[Path]:
+    """The folder of one job, thrown away afterwards. Its stages stay in the cache."""
     with tempfile.TemporaryDirectory() as out, contextlib.redirect_stdout(sys.stderr):
         if train(f"out={out}", "pictures=false", "logger.mode=disabled", *overrides):
             raise RuntimeError(f"The job failed: {' '.join(overrides)}")
-        return json.loads(Path(out, "metrics.json").read_text())
+        yield Path(out)
+
+
+def run_job(*overrides: str) -> dict[str, Any]:
+    """The metrics of one job."""
+    with finished_job(*overrides) as folder:
+        return json.loads((folder / "metrics.json").read_text())

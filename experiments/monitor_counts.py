@@ -5,12 +5,11 @@ python -m experiments.monitor_counts SIGNALS    # a folder with cwru/, uestc/ an
 
 import argparse
 import contextlib
-import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from experiments.jobs import train
+from experiments.jobs import finished_job
 from experiments.tables import write_table
 from faultshot import Monitor, Recording
 from faultshot.data.printer_simulator import simulate_printer
@@ -27,10 +26,8 @@ _WATCHED_SEEDS = range(1, 17)
 
 
 def trained(*overrides: str) -> Monitor:
-    with tempfile.TemporaryDirectory() as out, contextlib.redirect_stdout(sys.stderr):
-        if train(f"out={out}", "pictures=false", "logger.mode=disabled", "trials=1", *overrides):
-            raise RuntimeError(f"The job failed: {' '.join(overrides)}")
-        return Monitor.load(Path(out, "model"))
+    with finished_job("trials=1", *overrides) as folder:
+        return Monitor.load(folder / "model")
 
 
 @contextlib.contextmanager
