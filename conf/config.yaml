@@ -13,6 +13,7 @@ defaults:
 
 name: run
 seed: 0
+shots: 1 # training windows of each condition in the closed-set protocol
 trials: 20 # draws of the shots
 false_alarm_rate: 0.05 # what a detector's threshold is set for
 enroll_from: null # a saved monitor whose enrolled recordings are kept

@@ -54,6 +54,7 @@ class Tracking(Settings):
 class JobSettings(Settings):
     name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
     seed: NonNegativeInt
+    shots: Annotated[int, Field(ge=1, le=1000)]
     trials: Annotated[int, Field(ge=1, le=2000)]
     false_alarm_rate: Annotated[float, Field(gt=0, le=0.5)]
     enroll_from: Path | None
