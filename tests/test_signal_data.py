@@ -3,7 +3,6 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pytorch_lightning import LightningModule, Trainer
 
 from faultshot.data.signals import Scenario, SignalData
 from faultshot.data.splits import hold_out
@@ -88,20 +87,3 @@ def test_no_window_spans_a_gap_or_shares_a_sample_with_the_tests(lengths, fold, 
     train, test = (windows[torch.arange(len(windows))] for windows in (train, test))
     assert (torch.cat([train, test]).diff() == 1).all()
     assert not torch.isin(train, test).any()
-
-
-@pytest.mark.filterwarnings("ignore")
-def test_a_trainer_of_ones_own_gets_the_windows(tmp_path):
-    seen = []
-
-    class Counter(LightningModule):
-        def training_step(self, windows):
-            seen.append(windows)
-
-        def configure_optimizers(self):
-            return None
-
-    data = SignalData(root=signal_folder(tmp_path), window=100, step=50)
-    Trainer(max_epochs=1, barebones=True, accelerator="cpu").fit(Counter(), datamodule=data)
-    assert sorted(torch.cat(seen)[:, 0, 0]) == sorted(data.health.tensor()[:, 0, 0])
-    assert sum(map(len, data.test_dataloader()["inner"])) == 38

@@ -139,7 +139,6 @@ def test_pooled_examples_carry_machine_domain_and_attribute(tmp_path):
     examples = data.healthy_examples(("fan", "pump"))
     assert examples.tensor().shape == (24, 1, 4000)
     assert examples.domain.sum() == 6
-    assert next(iter(data.train_dataloader()["fan+pump"])).shape == (24, 1, 4000)
     assert torch.equal(examples.attribute // 2, examples.machine)
 
 

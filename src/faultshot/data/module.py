@@ -3,22 +3,22 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 import torch
-from pydantic import ConfigDict, PositiveFloat, PositiveInt
+from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt
 from pydantic.dataclasses import dataclass
 from pytorch_lightning import LightningDataModule
 from torch import Tensor
-from torch.utils.data import DataLoader, TensorDataset
+from torch.utils.data import DataLoader
 
+from faultshot.data.loaders import BATCH_SIZE, VALIDATION, ExamplesData, ordered_loader, split_validation
 from faultshot.errors import InputError
 from faultshot.parts.digest import digest
-from faultshot.parts.rows import Rows
+from faultshot.parts.examples import Examples
 from faultshot.recordings.recording import Recording
 
-_BATCH_SIZE = 64
 CHECKED = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
@@ -30,6 +30,10 @@ class DataModule(LightningDataModule):
     """Without one, the data is simulated."""
     sample_rate: PositiveFloat | None = None
     window: PositiveInt | None = None
+    batch_size: PositiveInt | None = None
+    """By default 64, or in a run each trained stage's own."""
+    validation: Annotated[float, Field(ge=0, le=0.5)] | None = None
+    """The share of the healthy training data that validates. By default 0.1, or in a run each stage's own."""
 
     def __post_init__(self) -> None:
         LightningDataModule.__init__(self)
@@ -41,11 +45,39 @@ class DataModule(LightningDataModule):
         self.summary = ""
         self.title = self.root.name if self.root else type(self).__name__
 
-    @staticmethod
-    def loader(rows: Rows, shuffle: bool) -> DataLoader:
-        """Batches of windows, for a LightningModule and Trainer of your own."""
-        return DataLoader(
-            TensorDataset(torch.arange(len(rows))), _BATCH_SIZE, shuffle, collate_fn=partial(_gather, rows)
+    @property
+    def classes(self) -> list[str]:
+        """What the test batches' labels stand for. Healthy is first."""
+        raise NotImplementedError
+
+    def training_examples(self) -> Examples:
+        """The healthy windows that the training and validation loaders share out."""
+        raise NotImplementedError
+
+    def labelled_tests(self) -> tuple[Examples, Tensor] | None:
+        """Every test window and its label, if there are any."""
+        raise NotImplementedError
+
+    def train_dataloader(self) -> DataLoader:
+        return self._healthy_data().train_dataloader()
+
+    def val_dataloader(self) -> DataLoader | list[DataLoader]:
+        return self._healthy_data().val_dataloader()
+
+    def test_dataloader(self) -> DataLoader | list[DataLoader]:
+        tests = self.labelled_tests()
+        return ordered_loader(tests[0], self.batch_size or BATCH_SIZE, tests[1]) if tests else []
+
+    def predict_dataloader(self) -> DataLoader | list[DataLoader]:
+        return self.test_dataloader()
+
+    def _healthy_data(self) -> ExamplesData:
+        share = VALIDATION if self.validation is None else self.validation
+        # As for any shuffled loader, `seed_everything` fixes the order. DDP's processes must agree on it.
+        seed = torch.initial_seed() % 2**32
+        seed = self.trainer.strategy.broadcast(seed) if self.trainer else seed
+        return ExamplesData(
+            *split_validation(self.training_examples(), share), self.batch_size or BATCH_SIZE, seed
         )
 
     def existing_root(self) -> Path:
@@ -71,10 +103,6 @@ class DataModule(LightningDataModule):
     def note_resampling(self, from_rates: list[float], to_rate: float) -> None:
         for rate, count in Counter(round(rate, 1) for rate in from_rates).items():
             self.notes.append(f"Resampled {count} of the recordings from {rate:g} Hz to {to_rate:g} Hz")
-
-
-def _gather(rows: Rows, numbers: list[tuple[Tensor]]) -> Tensor:
-    return rows[torch.tensor(numbers).flatten()]
 
 
 def refuse_shared(train: dict[str, str], test: dict[str, str]) -> None:

@@ -12,7 +12,6 @@ import torch
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from pydantic.dataclasses import dataclass
 from torch import Tensor
-from torch.utils.data import DataLoader
 
 from faultshot.data.module import CHECKED, DataModule, refuse_shared
 from faultshot.data.printer_simulator import BENCHMARK_CHANNEL, simulate_printer
@@ -123,14 +122,19 @@ class SignalData(DataModule):
             f"{len(self.health)} healthy windows of {window} samples"
         )
 
-    def train_dataloader(self) -> DataLoader:
-        return self.loader(self.health.rows, shuffle=True)
+    @property
+    def classes(self) -> list[str]:
+        return list(self.train | self.test)
 
-    def test_dataloader(self) -> dict[str, DataLoader]:
-        return {
-            name: self.loader(self._examples(some, self._test_step).rows, shuffle=False)
-            for name, some in self.test.items()
-        }
+    def training_examples(self) -> Examples:
+        return self.health
+
+    def labelled_tests(self) -> tuple[Examples, Tensor] | None:
+        if not self.test:
+            return None
+        examples = self._examples(_all(self.test), self._test_step)
+        labels = [self.classes.index(name) for name, recordings in self.test.items() for _ in recordings]
+        return examples, torch.tensor(labels)[examples.recording]
 
     def shots(self, condition: str, trials: int) -> Tensor:
         """D_shot: one training window of the condition per trial, the same for every method."""

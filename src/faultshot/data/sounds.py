@@ -9,7 +9,6 @@ from pathlib import Path
 import torch
 from pydantic.dataclasses import dataclass
 from torch import Tensor
-from torch.utils.data import DataLoader
 from tqdm import tqdm
 
 from faultshot.data.clips import Clip, Machine, find_machines
@@ -73,7 +72,7 @@ class SoundData(DataModule):
 
     machines: tuple[str, ...] | None = None
     truth: Path | None = None
-    pooled: bool = False
+    pooled: bool = True
     """Whether all machines form one group, with one rate and window, or each its own."""
 
     def load(self) -> dict[str, Machine]:
@@ -119,11 +118,28 @@ class SoundData(DataModule):
         self.groups = {group: self._layout(group) for group in groups}
         self.summary = f"{total} clips"
 
-    def train_dataloader(self) -> dict[str, DataLoader]:
-        return {
-            "+".join(group): self.loader(self.healthy_examples(group).rows, shuffle=True)
-            for group in self.groups
-        }
+    @property
+    def classes(self) -> list[str]:
+        return ["normal", "anomaly"]
+
+    def training_examples(self) -> Examples:
+        return self.healthy_examples(self._only_group())
+
+    def labelled_tests(self) -> tuple[Examples, Tensor] | None:
+        machines = self._only_group()
+        owned = [
+            (number, clip) for number, name in enumerate(machines) for clip in self.by_machine[name].test
+        ]
+        if not owned:
+            return None
+        examples = self._examples(owned, self.groups[machines])
+        labels = [{"normal": 0, "anomaly": 1}.get(clip.labels.truth, -1) for _, clip in owned]
+        return examples, torch.tensor(labels)[examples.recording]
+
+    def _only_group(self) -> tuple[str, ...]:
+        if len(self.groups) > 1:
+            raise InputError("A loader needs one rate and window: set pooled=True, or choose one machine.")
+        return next(iter(self.groups))
 
     def _layout(self, machines: Sequence[str]) -> Layout:
         """The rate and window for machines that are learned together, from their training clips alone."""
@@ -160,10 +176,13 @@ class SoundData(DataModule):
         return self._facts[clip].length / self._facts[clip].sample_rate
 
     def healthy_examples(self, machines: tuple[str, ...]) -> Examples:
-        layout = self.groups[machines]
         owned = [
             (number, clip) for number, name in enumerate(machines) for clip in self.by_machine[name].train
         ]
+        return self._examples(owned, self.groups[machines])
+
+    def _examples(self, owned: list[tuple[int, Clip]], layout: Layout) -> Examples:
+        """The windows of clips, each given with its machine's number."""
         clips = [clip for _, clip in owned]
         counts = [self._count_windows(clip, layout) for clip in clips]
         owner = torch.repeat_interleave(torch.tensor(counts))
