@@ -17,6 +17,7 @@ from tqdm import tqdm
 from experiments.diagnosis_cases import printer_cases, real_cases
 from experiments.tables import write_table
 from faultshot.data.signals import SignalData
+from faultshot.evaluation.closed_set import draw_shots
 from faultshot.evaluation.one_shot import nearest_shots
 from faultshot.features.spectrum import SpectrumShape
 from faultshot.features.unit_spread import UnitSpread
@@ -72,7 +73,14 @@ def _default_and_views() -> tuple[Any, ...]:
 def accuracy(encoder: Stage, data: SignalData) -> float:
     """The mean recall of a condition in percent, as in a run."""
     encoder.fit(data.health)
-    shots = torch.stack([apply(encoder, data.shots(name, TRIALS)) for name in data.train], dim=1)
+    pools = {name: data.labelled_windows(name) for name in data.train}
+    shots = torch.stack(
+        [
+            apply(encoder, pool.rows[draw_shots(pool, name, data.seed, 1, TRIALS)[0]])
+            for name, pool in pools.items()
+        ],
+        dim=1,
+    )
     recalls = []
     for number, name in enumerate(data.train):
         features = torch.cat([apply(encoder, data.test_windows(one).rows) for one in data.test[name]])

@@ -6,7 +6,7 @@ from html.parser import HTMLParser
 import numpy as np
 import yaml
 
-from faultshot.evaluation.outcome import Outcome, Prediction
+from faultshot.evaluation.outcome import Outcome, Prediction, WindowResults
 
 ODD_NAMES = ["<script>alert(1)</script>", "=1+1", "$x_{$", "[bold]x[/red]\x1b[2J", "_轴承"]
 
@@ -64,6 +64,12 @@ def diagnosis(conditions=("H", "SB1", "JB1"), accuracy=0.9):
         "conditions": list(conditions),
         "health_windows": 100,
         "health_seconds": 648.0,
+        "window": 1620,
+        "shots": 1,
+        "per_recording": [
+            {"recording": f"{name}/b.csv", "condition": name, "windows": 4, "accuracy": 1.0}
+            for name in conditions
+        ],
         "accuracy": accuracy,
         "accuracy_interval": [accuracy - 0.02, accuracy + 0.02],
         "trials": 20,
@@ -73,13 +79,16 @@ def diagnosis(conditions=("H", "SB1", "JB1"), accuracy=0.9):
         "confusion": confusion.tolist(),
         "detectability": ratios,
     }
+    truth = np.arange(len(conditions)).repeat(4)
     return Outcome(
         metrics,
         [Prediction(f"{name}/b.csv", name, conditions[0], 0.5) for name in conditions],
         100.0,
         signals={name: rng.normal(size=(2, 50)) for name in conditions},
         channel_labels=["$hx^$", "hy"],
-        test_features={name: rng.normal(size=(4, 3)) for name in conditions},
+        windows=WindowResults(
+            np.array(conditions)[truth], 0 * truth, truth, truth[None], rng.normal(size=(len(truth), 3))
+        ),
     )
 
 

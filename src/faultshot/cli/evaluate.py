@@ -15,13 +15,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "scores", type=Path, metavar="SCORES_DIR", help="a folder of anomaly_score_*.csv files"
     )
     parser.add_argument(
-        "--truth", type=Path, metavar="DIR", help="holds ground_truth_data/ and ground_truth_domain/"
+        "--truth", type=Path, metavar="DIR", help="the folder of the official evaluator's truth files"
     )
     parser.add_argument("--json", action="store_true", help="print the metrics as JSON")
 
 
 def run(args: argparse.Namespace) -> int:
-    metrics = detection_metrics(read_submission(args.scores, args.truth))
+    metrics = detection_metrics(*read_submission(args.scores, args.truth))
     for machine, obstacle in metrics.get("unscored", {}).items():
         raise InputError(f"{machine} cannot be scored: {obstacle}.")
     if args.json:

@@ -10,13 +10,13 @@ from pathlib import Path, PurePosixPath
 import pooch
 from filelock import FileLock, Timeout
 
-from faultshot.data.dcase_names import EVALUATION_MACHINES
+from faultshot.data.sections import EVALUATION_TYPES
 from faultshot.errors import InputError
 
 ZENODO = "https://zenodo.org"
 
 _DEVELOPMENT = ("bearing", "fan", "gearbox", "slider", "ToyCar", "ToyTrain", "valve")
-MACHINES = _DEVELOPMENT + EVALUATION_MACHINES
+MACHINES = _DEVELOPMENT + EVALUATION_TYPES[2023]
 _MAX_UNPACKED_BYTES = 20 * 2**30
 
 

@@ -15,6 +15,31 @@ class ConditionFiles:
     """None where the folder does not say, so that some of `train` is held out."""
 
 
+def list_machines(root: Path, healthy: str | None) -> list[str]:
+    """The folders in `root` that each hold one machine's conditions. Empty if `root` is itself such a folder."""
+
+    def is_machine(folder: Path) -> bool:
+        names = [child.name for child in list_folders(folder)]
+        return any(name.casefold() == "train" or _is_healthy(name, healthy) for name in names)
+
+    if is_machine(root):
+        return []
+    # One that lacks healthy data is listed too, so that its jobs say so rather than vanish.
+    return [
+        folder.name
+        for folder in list_folders(root)
+        if is_machine(folder)
+        or (folder.name != "outputs" and any(map(list_recordings, list_folders(folder))))
+        if not (folder / "sweep.json").exists()
+    ]
+
+
+def machine_folder(root: Path, machine: str | None) -> Path:
+    if machine and not (root / machine).is_dir():
+        raise InputError(f"data.machine: {root} has no folder named {machine}.")
+    return root / machine if machine else root
+
+
 def find_conditions(root: Path, healthy: str | None) -> dict[str, ConditionFiles]:
     parts = {folder.name.casefold(): folder for folder in list_folders(root)}
     if "train" in parts:

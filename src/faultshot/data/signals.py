@@ -14,9 +14,10 @@ from pydantic.dataclasses import dataclass
 from torch import Tensor
 
 from faultshot.data.module import CHECKED, DataModule, refuse_shared
+from faultshot.data.noise import SnrDb, with_noise
 from faultshot.data.printer_simulator import BENCHMARK_CHANNEL, simulate_printer
-from faultshot.data.signal_folders import find_conditions, find_healthy
-from faultshot.data.splits import contiguous_share, hold_out, longest_segment
+from faultshot.data.signal_folders import find_conditions, find_healthy, machine_folder
+from faultshot.data.splits import check_fold, contiguous_share, hold_out, longest_segment
 from faultshot.errors import InputError, NotApplicableError
 from faultshot.features.cycle import choose_window
 from faultshot.monitor.labels import check_label
@@ -36,6 +37,8 @@ _WINDOWS_CHECKED = 32
 # With no step given, windows start as densely as the paper's (10 in 1620) until a set would pass its cap.
 _STARTS_PER_WINDOW = 162
 _MOST_HEALTHY, _MOST_TEST, _MOST_TRAIN = 8192, 32_768, 65_536
+# Where the window is not set either, no paper's protocol is followed, and more would only repeat samples.
+_MOST_TEST_BY_DEFAULT = 4096
 
 _simulated_printer = functools.cache(simulate_printer)
 
@@ -54,12 +57,15 @@ class Scenario:
 class SignalData(DataModule):
     """Override `load` to bring a data set of your own."""
 
+    machine: str | None = None
+    """The folder under `root` to read, where that holds several machines."""
     healthy: str | None = None
     channels: tuple[str, ...] | None = None
     sensor: str | None = None
     rate: PositiveFloat | None = None
     step: PositiveInt | None = None
     fold: NonNegativeInt = 0
+    test_snr_db: SnrDb | None = None
     health_fraction: Annotated[float, Field(gt=0, le=1)] = 1.0
     health_sampling: Literal["windows", "contiguous"] = "windows"
     seed: NonNegativeInt = 0
@@ -67,14 +73,15 @@ class SignalData(DataModule):
 
     def load(self) -> tuple[Conditions, Conditions]:
         """Training and test recordings. A condition with no entry among the tests has some held out."""
-        if self.root is None:
+        if self.root is None and not self.machine:
             self.simulated, self.title = True, "simulated delta printer"
             channels = self.channels or (BENCHMARK_CHANNEL,)
             return {
                 name: [conform(one, one.sample_rate, channels, one.units[:1] * len(channels)) for one in some]
                 for name, some in _simulated_printer().items()
             }, {}
-        found = find_conditions(self.existing_root(), self.healthy)
+        found = find_conditions(machine_folder(self.existing_root(), self.machine), self.healthy)
+        self.title = self.machine or self.title
         train = {name: list(map(self._read, files.train)) for name, files in found.items() if files.train}
         test = {
             name: list(map(self._read, files.test)) for name, files in found.items() if files.test is not None
@@ -90,6 +97,7 @@ class SignalData(DataModule):
         train, test = self._conformed(train, test)
         # With no fault there is no accuracy to measure, and a recording held out could be the only one of its speed.
         unsplit = {name: some for name, some in train.items() if name not in test and len(train) > 1}
+        check_fold(self.fold, list(unsplit.values()))
         for name, recordings in unsplit.items():
             train[name], test[name] = hold_out(recordings, self.fold)
         window = self._window(self._share(train[self.healthy_label]))
@@ -103,12 +111,13 @@ class SignalData(DataModule):
             else:
                 self.notes.append(f"{name}: testing on {self.short_name(test[name][0])}")
         self._check(train, test, window)
+        test = self._noisy(test)
 
         first = train[self.healthy_label][0]
         self.layout = Layout(first.sample_rate, first.channels, first.units, window, sound=False)
         # From all conditions, so that the scenarios cut the same windows and share their features.
         self._train_step = self._step(_all(train), _MOST_TRAIN)
-        self._test_step = self._step(_all(test), _MOST_TEST)
+        self._test_step = self._step(_all(test), _MOST_TEST if self.window else _MOST_TEST_BY_DEFAULT)
         self.train, self.test = self._in_scenario(train), self._in_scenario(test)
         if len(self.train) == 1 and self.scenario.faults != ("*",):
             raise NotApplicableError(
@@ -130,23 +139,18 @@ class SignalData(DataModule):
         return self.health
 
     def labelled_tests(self) -> tuple[Examples, Tensor] | None:
-        if not self.test:
+        if longest_segment(_all(self.test)) < self.layout.window:
             return None
         examples = self._examples(_all(self.test), self._test_step)
         labels = [self.classes.index(name) for name, recordings in self.test.items() for _ in recordings]
         return examples, torch.tensor(labels)[examples.recording]
 
-    def shots(self, condition: str, trials: int) -> Tensor:
-        """D_shot: one training window of the condition per trial, the same for every method."""
-        if condition == self.healthy_label:
-            pool = self.health_windows
-        else:
-            pool = Windows.cut(self.train[condition], self.layout.window, self._train_step)
-        generator = torch.Generator().manual_seed(derive_seed(self.seed, "shots", condition))
-        return pool[torch.randint(len(pool), (trials,), generator=generator)]
+    def labelled_windows(self, condition: str) -> Examples:
+        """What a condition's shots are drawn from: D_health, or a fault's part of D_train."""
+        return self.health if condition == self.healthy_label else self.train_windows(condition)
 
     def train_windows(self, condition: str) -> Examples:
-        """D_train, for the supervised baseline."""
+        """A condition's part of D_train."""
         return self._examples(self.train[condition], self._train_step)
 
     def test_windows(self, recording: Recording) -> Examples:
@@ -190,6 +194,15 @@ class SignalData(DataModule):
         self.note_resampling(resampled, rate)
         return train, test
 
+    def _noisy(self, test: Conditions) -> Conditions:
+        if self.test_snr_db is None:
+            return test
+        if not _all(test):
+            raise InputError(
+                "data.test_snr_db has no effect here: there are no test recordings to add noise to."
+            )
+        return {name: [with_noise(one, self.test_snr_db) for one in some] for name, some in test.items()}
+
     def _share(self, healthy: list[Recording]) -> list[Recording]:
         if self.health_sampling == "windows":
             return healthy
@@ -202,7 +215,7 @@ class SignalData(DataModule):
         return window
 
     def _check(self, train: Conditions, test: Conditions, window: int) -> None:
-        for recording in _all(train) + _all(test):
+        for recording in _all(train):
             if (longest := longest_segment([recording])) < window:
                 raise InputError(
                     f"{recording.name} is shorter than a window: {longest} samples without a gap, against "

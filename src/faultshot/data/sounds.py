@@ -11,8 +11,9 @@ from pydantic.dataclasses import dataclass
 from torch import Tensor
 from tqdm import tqdm
 
-from faultshot.data.clips import Clip, Machine, find_machines
+from faultshot.data.clips import Clip, Machine, choose_machines, find_machines
 from faultshot.data.module import CHECKED, DataModule, refuse_shared
+from faultshot.data.noise import SnrDb
 from faultshot.data.sound_simulator import simulate_sounds
 from faultshot.errors import InputError
 from faultshot.heads.twins import FEWEST_CLIPS
@@ -72,6 +73,7 @@ class SoundData(DataModule):
 
     machines: tuple[str, ...] | None = None
     truth: Path | None = None
+    test_snr_db: SnrDb | None = None
     pooled: bool = True
     """Whether all machines form one group, with one rate and window, or each its own."""
 
@@ -84,9 +86,7 @@ class SoundData(DataModule):
 
     def setup(self, stage: str = "fit") -> None:
         found = self.load()
-        for name in set(self.machines or ()) - found.keys():
-            raise InputError(f"data.machines: there is no {name} among {', '.join(found)}.")
-        self.by_machine = {name: found[name] for name in self.machines or found}
+        self.by_machine = choose_machines(found, self.machines) if self.machines else found
         for name, machine in self.by_machine.items():
             if not machine.train:
                 raise InputError(
@@ -117,6 +117,23 @@ class SoundData(DataModule):
         groups = [tuple(self.by_machine)] if self.pooled else [(name,) for name in self.by_machine]
         self.groups = {group: self._layout(group) for group in groups}
         self.summary = f"{total} clips"
+        if self.test_snr_db is not None:
+            self._add_noise()
+
+    def _add_noise(self) -> None:
+        """After the checks, which must see the clips as they are."""
+        noisy = {
+            clip: dataclasses.replace(clip, snr_db=self.test_snr_db)
+            for machine in self.by_machine.values()
+            for clip in machine.test
+        }
+        if not noisy:
+            raise InputError("data.test_snr_db has no effect here: there are no test clips to add noise to.")
+        self._facts |= {new: self._facts[old] for old, new in noisy.items()}
+        self.by_machine = {
+            name: dataclasses.replace(machine, test=[noisy[clip] for clip in machine.test])
+            for name, machine in self.by_machine.items()
+        }
 
     @property
     def classes(self) -> list[str]:

@@ -1,10 +1,12 @@
 """Cuts recordings in time: held-out parts, and contiguous shares."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from faultshot.errors import InputError
 from faultshot.recordings.recording import Recording
 
 
@@ -30,6 +32,20 @@ def hold_out(recordings: Sequence[Recording], fold: int) -> tuple[list[Recording
     start, stop = lone.length * third // 3, lone.length * (third + 1) // 3
     train = replace(lone, segments=crop(lone, 0, start).segments + crop(lone, stop, lone.length).segments)
     return [train], [replace(crop(lone, start, stop), name=f"{lone.name} (third {third + 1} of 3)")]
+
+
+def check_fold(fold: int, conditions: Sequence[Sequence[Recording]]) -> None:
+    """Refuse a fold that would repeat an earlier one. `conditions` are those that have recordings held out."""
+    folds = math.lcm(*(len(recordings) if len(recordings) > 1 else 3 for recordings in conditions))
+    if fold and not conditions:
+        raise InputError(
+            "data.fold has no effect here, since nothing is held out: train/ and test/ fix the split, or there "
+            "is no fault. For folds, lay the recordings out as <condition>/<file>."
+        )
+    if fold >= folds:
+        raise InputError(
+            f"data.fold={fold} repeats fold {fold % folds}: this data has folds 0 to {folds - 1}."
+        )
 
 
 def contiguous_share(recordings: Sequence[Recording], fraction: float, seed: int) -> list[Recording]:

@@ -1,16 +1,36 @@
-"""The official metrics of DCASE 2023 Task 2, and what a threshold really gave."""
+"""The official metrics of the public sets of machine sounds, and what a threshold really gave."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import harmonic_mean
+from statistics import fmean, harmonic_mean
 from typing import Any
 
 import numpy as np
 from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 
-from faultshot.data.dcase_names import EVALUATION_MACHINES, ClipLabels
+from faultshot.data.dcase_names import ClipLabels
+from faultshot.data.sections import RulesName, Section, common_rules
 
-_OFFICIAL = ("auc_source", "auc_target", "pauc")
+_MAX_FPR = 0.1
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The official score is the `mean` of these `measures` over all sections."""
+
+    measures: tuple[str, ...]
+    mean: Callable[[Sequence[float]], float]
+    within_domain: bool = False
+    """Whether a domain's normal clips stand against its own anomalies, rather than those of both domains."""
+
+
+RULES: dict[RulesName, Rules] = {
+    "dcase2022": Rules(("auc_source", "auc_target", "pauc"), harmonic_mean),
+    "dcase2021": Rules(("auc_source", "auc_target", "pauc_source", "pauc_target"), harmonic_mean, True),
+    "dcase2020": Rules(("auc", "pauc"), fmean),
+    "auc": Rules(("auc",), fmean),
+}
 
 
 @dataclass(frozen=True)
@@ -21,31 +41,48 @@ class ScoredClip:
     """None where only scores were submitted."""
 
 
-def detection_metrics(clips: Mapping[str, Sequence[ScoredClip]]) -> dict[str, Any]:
-    """Metrics by machine and overall. Development and evaluation machines are scored apart."""
-    obstacles = {machine: _obstacle(scored) for machine, scored in clips.items()}
+def detection_metrics(
+    clips: Mapping[str, Sequence[ScoredClip]], sections: Mapping[str, Section] | None = None
+) -> dict[str, Any]:
+    """Metrics by machine and overall. Development and evaluation machines are scored apart.
+
+    Args:
+        clips: The test clips of each machine, which in DCASE's data is one section.
+        sections: Each machine's place in a public data set. By default it has none.
+    """
+    sections = sections or {machine: Section(machine) for machine in clips}
+    rules_name = common_rules(sections.values())
+    rules = RULES[rules_name]
+    obstacles = {machine: _obstacle(scored, rules) for machine, scored in clips.items()}
     machines = {
-        machine: _machine_metrics(scored) for machine, scored in clips.items() if not obstacles[machine]
+        name: _machine_metrics(scored, rules) for name, scored in clips.items() if not obstacles[name]
     }
     unscored = {machine: obstacle for machine, obstacle in obstacles.items() if obstacle}
     metrics: dict[str, Any] = {"unscored": unscored} if unscored else {}
     groups = {
-        "development": [machine for machine in machines if machine not in EVALUATION_MACHINES],
-        "evaluation": [machine for machine in machines if machine in EVALUATION_MACHINES],
+        "development": [machine for machine in machines if not sections[machine].evaluation],
+        "evaluation": [machine for machine in machines if sections[machine].evaluation],
     }
+
+    def official_score(names: Sequence[str]) -> float:
+        by_type = defaultdict(list)
+        for name in names:
+            # Only DCASE 2020 has types with unequal numbers of sections, and it averages each type first.
+            by_type[sections[name].machine_type if rules_name == "dcase2020" else ""].append(machines[name])
+        return fmean(_official_score(members, rules) for members in by_type.values())
+
     if headline := groups["development"] or groups["evaluation"]:
-        metrics["official_score"] = _official_score(machines[machine] for machine in headline)
+        metrics["rules"] = rules_name
+        metrics["official_score"] = official_score(headline)
         metrics["official_scores"] = {
-            group: _official_score(machines[name] for name in names)
-            for group, names in groups.items()
-            if names
+            group: official_score(names) for group, names in groups.items() if names
         }
         metrics |= _alarm_rates([clip for machine in headline for clip in clips[machine]])
         metrics["machines"] = machines
     return metrics
 
 
-def _obstacle(clips: Sequence[ScoredClip]) -> str:
+def _obstacle(clips: Sequence[ScoredClip], rules: Rules) -> str:
     truths = {clip.labels.truth for clip in clips}
     if not clips:
         return "it has no test clips"
@@ -54,20 +91,27 @@ def _obstacle(clips: Sequence[ScoredClip]) -> str:
         return f"{unlabelled} of its {len(clips)} test clips have no label; truth files would give them one"
     if len(truths) == 1:
         return f"all its test clips are of one class, {truths.pop()}; an AUC needs both"
+    kinds = {(clip.labels.domain, clip.labels.truth) for clip in clips}
+    if rules.within_domain and len(kinds) < 2 * len({domain for domain, _ in kinds}):
+        return "the test clips of one domain are all of one class; an AUC needs both"
     return ""
 
 
-def _machine_metrics(clips: Sequence[ScoredClip]) -> dict[str, float]:
+def _machine_metrics(clips: Sequence[ScoredClip], rules: Rules) -> dict[str, float]:
     anomalous = np.array([clip.labels.truth == "anomaly" for clip in clips])
     scores = np.array([clip.score for clip in clips])
-    metrics = {"auc": roc_auc_score(anomalous, scores), "pauc": roc_auc_score(anomalous, scores, max_fpr=0.1)}
+    metrics = {
+        "auc": roc_auc_score(anomalous, scores),
+        "pauc": roc_auc_score(anomalous, scores, max_fpr=_MAX_FPR),
+    }
     metrics |= _alarm_rates(clips)
     for domain in ("source", "target"):
         inside = np.array([(clip.labels.domain or "source") == domain for clip in clips])
         if (inside & ~anomalous).any():
-            # A domain's normal clips stand against the anomalies of both domains.
-            chosen = inside | anomalous
+            chosen = inside if rules.within_domain else inside | anomalous
             metrics[f"auc_{domain}"] = roc_auc_score(anomalous[chosen], scores[chosen])
+            if rules.within_domain:
+                metrics[f"pauc_{domain}"] = roc_auc_score(anomalous[chosen], scores[chosen], max_fpr=_MAX_FPR)
         local = [clip for clip, within in zip(clips, inside, strict=True) if within]
         rates = _alarm_rates(local)
         if "recall" in rates:
@@ -76,7 +120,7 @@ def _machine_metrics(clips: Sequence[ScoredClip]) -> dict[str, float]:
             )
         metrics |= {f"{name}_{domain}": value for name, value in rates.items()}
     metrics = {name: float(value) for name, value in metrics.items()}
-    return {"official_score": _official_score([metrics])} | metrics
+    return {"official_score": _official_score([metrics], rules)} | metrics
 
 
 def _alarm_rates(clips: Sequence[ScoredClip]) -> dict[str, float]:
@@ -89,7 +133,5 @@ def _alarm_rates(clips: Sequence[ScoredClip]) -> dict[str, float]:
     return {name: sum(flagged) / len(flagged) for name, flagged in flags.items() if flagged}
 
 
-def _official_score(machines: Iterable[Mapping[str, float]]) -> float:
-    return float(
-        harmonic_mean([machine[name] for machine in machines for name in _OFFICIAL if name in machine])
-    )
+def _official_score(machines: Sequence[Mapping[str, float]], rules: Rules) -> float:
+    return float(rules.mean([one[name] for one in machines for name in rules.measures if name in one]))

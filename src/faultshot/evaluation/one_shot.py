@@ -1,4 +1,4 @@
-"""The printer paper's protocol: label each test window by its nearest shot, over many draws of the shots."""
+"""Nearest-prototype classification, and the printer paper's measures of it."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,7 +14,7 @@ from faultshot.parts.rows import apply
 
 
 def nearest_shots(distance: Distance, features: Tensor, shots: Tensor) -> Tensor:
-    """Labels (trials, windows) of features (windows, d), from shots (trials, conditions, d)."""
+    """Labels (trials, windows) of features (windows, d), from prototypes (trials, conditions, d)."""
 
     def label(batch: Tensor) -> Tensor:
         return distance(batch, shots.flatten(0, 1)).unflatten(1, shots.shape[:2]).argmin(2)
@@ -43,6 +43,7 @@ def class_metrics(predicted: Tensor, truth: Tensor, conditions: Sequence[str]) -
     metrics: dict[str, Any] = {
         "accuracy": accuracies.mean().item(),
         "trials": len(predicted),
+        "trial_accuracies": accuracies.tolist(),
         "per_condition": {
             conditions[number]: {name: values[:, number].mean().item() for name, values in by_trial.items()}
             for number in tested

@@ -37,17 +37,46 @@ class Ratios(TypedDict):
     average: float
 
 
-class DiagnosisMetrics(TypedDict):
-    """Only the first four keys are there when the data has no faults to tell apart."""
+class RecordingMetrics(TypedDict):
+    recording: str
+    condition: str
+    windows: int
+    accuracy: float | None
+    """None for a recording that is shorter than a window."""
+
+
+class MonitorMetrics(TypedDict, total=False):
+    """The verdicts on whole test files. A file that is unjudged is a miss."""
+
+    quiet: float
+    """The share of healthy files called healthy, before and after enrolment: the lower of the two."""
+    found: float
+    """The share of faulty files that raise an alarm before any fault is enrolled."""
+    named: float
+    """The share of an enrolled fault's files that get its name."""
+    left_out: list[str]
+    """A line of text for each file or stretch that training left out."""
+
+
+class DiagnosisMetrics(MonitorMetrics):
+    """Only the first five keys are there when the data has no faults to tell apart."""
 
     scenario: str
     conditions: list[str]
     health_windows: int
     health_seconds: float
+    window: int
+    """In samples."""
+    shots: NotRequired[int | Literal["all"]]
+    """Labelled windows of each condition."""
+    val_accuracy: NotRequired[float]
+    """The same protocol within the training recordings, for choosing settings."""
     accuracy: NotRequired[float]
     accuracy_interval: NotRequired[list[float]]
     """95%, over the trials' draws of shots; absent with one trial."""
     trials: NotRequired[int]
+    trial_accuracies: NotRequired[list[float]]
+    per_recording: NotRequired[list[RecordingMetrics]]
     per_condition: NotRequired[dict[str, ClassMetrics]]
     confusion: NotRequired[list[list[float]]]
     """Test windows, true condition by predicted, as a mean over trials."""
@@ -55,9 +84,13 @@ class DiagnosisMetrics(TypedDict):
     """By left-out fault, then by known condition."""
 
 
-class DetectionMetrics(TypedDict, total=False):
-    """Empty when no machine has labelled test clips of both classes."""
+class DetectionMetrics(MonitorMetrics, total=False):
+    """Without scores when no machine has labelled test clips of both classes."""
 
+    rules: str
+    """Whose definition `official_score` follows: a key of `dcase_metrics.RULES`."""
+    val_auc: float
+    """Held-out training clips against pseudo-anomalies, for choosing settings."""
     official_score: float
     """Of the development machines; of the evaluation machines where there are no others."""
     official_scores: dict[str, float]
@@ -84,6 +117,20 @@ class Prediction:
     domain: str = ""
 
 
+@dataclass(frozen=True)
+class WindowResults:
+    """The closed-set protocol's test windows, a row each."""
+
+    recording: np.ndarray
+    start: np.ndarray
+    """In samples, counted through the recording's gap-free segments."""
+    truth: np.ndarray
+    """Positions in `conditions`."""
+    predicted: np.ndarray
+    """Positions in `conditions`, shaped (trials, windows)."""
+    embeddings: np.ndarray
+
+
 @dataclass
 class Outcome:
     metrics: DiagnosisMetrics | DetectionMetrics
@@ -92,8 +139,7 @@ class Outcome:
     signals: dict[str, np.ndarray] = field(default_factory=dict)
     """A training window (channels, time) per condition."""
     channel_labels: list[str] = field(default_factory=list)
-    test_features: dict[str, np.ndarray] = field(default_factory=dict)
-    """Feature vectors of up to 100 test windows per condition."""
+    windows: WindowResults | None = None
     exhibits: list[Exhibit] = field(default_factory=list)
     losses: dict[str, list[dict[str, float]]] = field(default_factory=dict)
     """By training; each row has `step` and one value per loss."""

@@ -69,5 +69,5 @@ def _facts(runs: Sequence[RunFolder], comparisons: Sequence[Comparison]) -> dict
         facts[name] = "; ".join(values) if len(values) < 5 else ""
     seeds = sorted({run.results["seed"] for run in runs if run.results})
     facts["Seeds"] = f"{len(seeds)} (seed={','.join(map(str, seeds))})" if seeds else ""
-    facts |= {each.score_name: published.SCORE_MEANINGS[each.task] for each in comparisons}
+    facts |= {each.score_name: published.score_meaning(each.setups[0].results) for each in comparisons}
     return {name: value for name, value in facts.items() if value}

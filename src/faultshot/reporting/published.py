@@ -5,13 +5,16 @@ from typing import Any
 
 from faultshot.reporting.document import Table, percent
 
+_RATES_OBTAINED = "False alarms and recall are what the threshold really gave on the test clips."
+_PAUC = "the pAUC, which is the AUC up to 10% false alarms; 50 is chance."
 SCORE_MEANINGS = {
-    "diagnosis": "Each trial draws one training window per condition (its shot) and names every test window "
-    "after the nearest shot; a supervised method trains on all labelled windows instead. Accuracy is the "
-    "mean of the conditions' recalls, averaged over the trials.",
-    "detection": "The official DCASE score is the harmonic mean of each domain's AUC and of the pAUC, which "
-    "is the AUC up to 10% false alarms; 50 is chance. False alarms and recall are what the threshold really "
-    "gave on the test clips.",
+    "diagnosis": "Each trial draws the shots, training windows of each condition, and names every test window "
+    "after the condition whose shots' mean is nearest; a supervised method trains on all labelled windows "
+    "instead. Accuracy is the mean of the conditions' recalls, averaged over the trials.",
+    "dcase2022": f"The official DCASE score is the harmonic mean of each domain's AUC and of {_PAUC} {_RATES_OBTAINED}",
+    "dcase2021": f"DCASE 2021's score is the harmonic mean of each domain's own AUC and of {_PAUC} {_RATES_OBTAINED}",
+    "dcase2020": f"DCASE 2020's score is the mean, first within each type, of the AUC and {_PAUC} {_RATES_OBTAINED}",
+    "auc": f"The score is the mean AUC, as MIMII and ToyADMOS report it; 50 is chance. {_RATES_OBTAINED}",
 }
 CAUTION = (
     "The authors measured these on their own data. They are for orientation, and were not reproduced here."
@@ -48,6 +51,10 @@ FIGURES = {
         "sound detection”. Its own score is that of submission 2; the others are computed from its Table 3.",
     ),
 }
+
+
+def score_meaning(results: Mapping[str, Any]) -> str:
+    return SCORE_MEANINGS["diagnosis" if "conditions" in results else results.get("rules", "dcase2022")]
 
 
 def printer_scenario(results: Mapping[str, Any]) -> str | None:

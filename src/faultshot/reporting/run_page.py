@@ -5,16 +5,27 @@ from pathlib import Path
 from typing import Any
 
 from faultshot.evaluation.outcome import Outcome, RunFacts
-from faultshot.reporting.document import QUICK_NOTICE, SIMULATED_NOTICE, Page, Picture, Section, Table, count
+from faultshot.reporting.document import (
+    QUICK_NOTICE,
+    SIMULATED_NOTICE,
+    Page,
+    Picture,
+    Section,
+    Table,
+    count,
+    percent,
+)
 from faultshot.reporting.published import SCORE_MEANINGS
-from faultshot.reporting.run_tables import headline, missing_metrics, result_tables
+from faultshot.reporting.run_files import write_protocol_files
+from faultshot.reporting.run_tables import VALIDATION, headline, missing_metrics, result_tables
 from faultshot.reporting.settings import flat_settings, method_name, setting_text
 
 
 def write_run_page(
     folder: Path, facts: RunFacts, outcome: Outcome, config: dict[str, Any], pictures: bool
 ) -> dict[str, Path]:
-    """Write the page, and return the pictures saved under `folder/pictures`, by name."""
+    """Write the page and the protocol's files, and return the pictures in `folder/pictures`, by name."""
+    write_protocol_files(folder, outcome)
     drawn = _draw(folder / "pictures", facts, outcome) if pictures else {}
     tables = result_tables(outcome)
     settings = [[key, setting_text(value)] for key, value in flat_settings(config).items()]
@@ -31,11 +42,18 @@ def write_run_page(
         f"{facts['task'].capitalize()} with {method_name(facts)}",
         _facts(facts, outcome.metrics, config),
         [
-            section("Diagnosis from one shot", SCORE_MEANINGS["diagnosis"], "per_condition", "confusion"),
+            section("Left out of training", "", "left_out"),
+            section("Verdicts on whole files", "", "verdicts"),
+            section(
+                "Naming single windows",
+                SCORE_MEANINGS["diagnosis"],
+                "per_condition",
+                "per_recording",
+                "confusion",
+            ),
             section("Detection", "", "per_machine", "per_domain", "roc", "scores"),
             section("Signals and features", "", "signals", "tsne"),
             section("Would a new fault be noticed?", "Each fault is left out in turn.", "detectability"),
-            section("Verdicts", "", "verdicts"),
             section("Training", "", "losses", *exhibits),
             section("Settings", "", "config"),
         ],
@@ -62,7 +80,16 @@ def _facts(facts: RunFacts, metrics: Mapping[str, Any], config: dict[str, Any]) 
     if "conditions" in metrics:
         listed["Scenario"] = f"{metrics['scenario']}: {', '.join(metrics['conditions'])}"
         windows, seconds = count(metrics["health_windows"], "window"), metrics["health_seconds"]
-        listed["Healthy training data"] = f"{windows}, covering {seconds:,.1f} s of recording"
+        listed["Healthy training data"] = (
+            f"{windows} of {metrics['window']:,} samples, covering {seconds:,.1f} s of recording"
+        )
+    if (snr_db := config["data"].get("test_snr_db")) is not None:
+        listed["Test noise"] = f"White, at a signal-to-noise ratio of {snr_db:g} dB"
+    key, name = VALIDATION[facts["task"]]
+    if key in metrics:
+        listed[name] = (
+            f"{percent(metrics[key], 2)}%, from the training recordings alone: for choosing settings"
+        )
     listed["Training"] = (
         f"{facts['train_steps']:,} batches in {facts['train_seconds']:.1f} s; "
         f"budget {config['budget']['name']}, seed {facts['seed']}"

@@ -23,8 +23,8 @@ def draw_run(album: Album, outcome: Outcome, seed: int) -> None:
     metrics: Mapping[str, Any] = outcome.metrics
     if outcome.signals:
         _signals(album, outcome)
-    if len(outcome.test_features) > 1:
-        _tsne(album, outcome.test_features, seed)
+    if (windows := outcome.windows) and len(tested := np.unique(windows.truth)) > 1:
+        _tsne(album, {metrics["conditions"][n]: windows.embeddings[windows.truth == n] for n in tested}, seed)
     if "confusion" in metrics:
         _confusion(album, metrics["conditions"], np.array(metrics["confusion"], dtype=float))
     if "conditions" not in metrics and outcome.predictions:
@@ -62,7 +62,7 @@ def _signals(album: Album, outcome: Outcome) -> None:
 
 
 def _tsne(album: Album, features: Mapping[str, np.ndarray], seed: int) -> None:
-    most = max(5, TSNE_POINTS // len(features))
+    most = min(max(5, TSNE_POINTS // len(features)), 100)
     chosen = [
         rows[np.linspace(0, len(rows) - 1, min(most, len(rows)), dtype=int)] for rows in features.values()
     ]
@@ -157,13 +157,13 @@ def _histograms(album: Album, machines: Mapping[str, list[Prediction]]) -> None:
 
 def _losses(album: Album, losses: Mapping[str, list[dict[str, float]]]) -> None:
     grid = Grid(list(losses), 4, (2.6, 1.9) if len(losses) > 2 else (4.2, 2.4))
-    caption = "The loss of single batches, in each training that the model needed."
+    caption = "The losses that were logged, in each training that the model needed."
     with album.draw("losses", "Training losses", caption, grid.size) as figure:
         entries: dict[str, Any] = {}
         for training, axes in grid.panels(figure, "Batch", "Loss").items():
             rows = losses[training]
             axes.locator_params("x", integer=True)
-            for name in (name for name in rows[0] if name != "step"):
+            for name in dict.fromkeys(name for row in rows for name in row if name != "step"):
                 ink = entries[name].get_color() if name in entries else colour(len(entries))
                 points = np.array([(row["step"], row[name]) for row in rows if name in row])
                 (entries[name],) = axes.plot(*points.T, color=ink, linewidth=1, marker=".", markersize=2)

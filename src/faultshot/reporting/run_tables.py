@@ -1,20 +1,33 @@
 """One run's headline figures and tables, shared by its page, the terminal and W&B."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from faultshot.evaluation.outcome import Outcome, Prediction
 from faultshot.reporting.document import Cell, Figure, Table, count, percent
-from faultshot.reporting.published import SCORE_MEANINGS
+from faultshot.reporting.published import score_meaning
 
 Metrics = Mapping[str, Any]
 """DiagnosisMetrics or DetectionMetrics. A table is made when the keys that it shows are there."""
 
 CLASS_COLUMNS = {"precision": "Precision", "recall": "Recall", "f_score": "F-score"}
+MONITOR_RATES = {"quiet": "Quiet", "found": "Found", "named": "Named"}
+MONITOR_MEANINGS = {
+    "quiet": "Healthy test files called healthy",
+    "found": "Faulty test files that raise an alarm, before any fault is enrolled",
+    "named": "Faulty test files given their fault's name, once it is enrolled",
+}
+VALIDATION = {
+    "diagnosis": ("val_accuracy", "Validation accuracy"),
+    "detection": ("val_auc", "Validation AUC"),
+}
 RATES = {"false_alarm_rate": "False alarms", "recall": "Recall"}
 MACHINE_COLUMNS = {
     "auc_source": "AUC source",
     "auc_target": "AUC target",
+    "pauc_source": "pAUC source",
+    "pauc_target": "pAUC target",
     "pauc": "pAUC",
     "official_score": "Official score",
     **RATES,
@@ -29,11 +42,25 @@ OPEN_VERDICTS = 30
 
 
 def headline(metrics: Metrics) -> list[Figure]:
+    """The verdicts on whole files come first: they are what a user of the monitor gets."""
+    # A detector's false alarms and recall say the same as quiet and found.
+    repeated = ("quiet", "found") if "recall" in metrics else ()
+    return [
+        Figure(name, f"{percent(metrics[key])}%", MONITOR_MEANINGS[key])
+        for key, name in MONITOR_RATES.items()
+        if key in metrics and key not in repeated
+    ] + _protocol_headline(metrics)
+
+
+def _protocol_headline(metrics: Metrics) -> list[Figure]:
     if "accuracy" in metrics:
-        detail = "One trial, so no interval"
+        detail = "Of single windows; one trial, so no interval"
         if "accuracy_interval" in metrics:
             low, high = (percent(bound, 2) for bound in metrics["accuracy_interval"])
-            detail = f"95% interval {low} to {high}, over {metrics['trials']} draws of the shots; one seed"
+            detail = (
+                f"Of single windows, from {count(metrics.get('shots', 1), 'shot')}; "
+                f"95% interval {low} to {high}, over {metrics['trials']} draws of the shots; one seed"
+            )
         return [Figure("Accuracy", f"{percent(metrics['accuracy'], 2)}%", detail)]
     if "official_score" not in metrics:
         return []
@@ -63,7 +90,14 @@ def _machines(metrics: Metrics, part: str) -> str:
 def missing_metrics(metrics: Metrics) -> list[str]:
     """Why there is no score, for the run or for some of its machines."""
     if "conditions" in metrics:
-        return [] if "accuracy" in metrics else ["No accuracy: the data has no faults to tell apart."]
+        short = [row["recording"] for row in metrics.get("per_recording", []) if not row["windows"]]
+        if short:
+            names = ", ".join(short[:3]) + ", ..." * (len(short) > 3)
+            return [
+                f"Shorter than a window, and so in no accuracy: {count(len(short), 'test recording')} ({names})."
+            ]
+        lacks = "test recordings" if len(metrics["conditions"]) > 1 else "faults to tell apart"
+        return [] if "accuracy" in metrics else [f"No accuracy: the data has no {lacks}."]
     by_machine = [f"No metrics for {name}: {why}" for name, why in metrics.get("unscored", {}).items()]
     if "official_score" in metrics:
         return by_machine
@@ -74,7 +108,7 @@ def score_tables(metrics: Metrics) -> dict[str, Table]:
     if "per_condition" in metrics:
         return {"per_condition": _per_condition(metrics)}
     if metrics.get("machines"):
-        return {"per_machine": _per_machine(metrics["machines"])}
+        return {"per_machine": _per_machine(metrics)}
     return {}
 
 
@@ -83,6 +117,13 @@ def result_tables(outcome: Outcome) -> dict[str, Table]:
     tables = score_tables(metrics)
     if "confusion" in metrics:
         tables["confusion"] = _confusion(metrics)
+    if metrics.get("per_recording"):
+        tables["per_recording"] = _per_recording(metrics["per_recording"])
+    if metrics.get("left_out"):
+        lines = [[line] for line in metrics["left_out"]]
+        tables["left_out"] = Table(
+            "Files and stretches", ["What, and why"], lines, folded=len(lines) > OPEN_VERDICTS
+        )
     if metrics.get("detectability"):
         tables["detectability"] = _detectability(metrics)
     if any("auc_target" in scores for scores in metrics.get("machines", {}).values()):
@@ -90,6 +131,33 @@ def result_tables(outcome: Outcome) -> dict[str, Table]:
     if outcome.predictions:
         tables["verdicts"] = _verdicts(outcome.predictions)
     return tables
+
+
+def table_values(table: Table) -> tuple[list[str], list[list[float | str | None]]]:
+    """A table's header and rows, with its numbers as numbers."""
+
+    def value(text: str) -> float | str | None:
+        try:
+            return None if text == "–" else float(text)
+        except ValueError:
+            return text
+
+    rows = [[str(cell) for cell in row] for row in table.rows]
+    return list(table.header), [[*row[: table.labels], *map(value, row[table.labels :])] for row in rows]
+
+
+def _per_recording(recordings: Sequence[Metrics]) -> Table:
+    return Table(
+        "Accuracy by test recording, in %",
+        ["Recording", "Condition", "Windows", "Accuracy"],
+        [
+            [row["recording"], row["condition"], str(row["windows"]), percent(row["accuracy"], 2)]
+            for row in recordings
+        ],
+        "Means over the trials. Where recordings differ in load or speed, this shows what each costs.",
+        labels=2,
+        folded=len(recordings) > OPEN_VERDICTS,
+    )
 
 
 def _per_condition(metrics: Metrics) -> Table:
@@ -145,13 +213,23 @@ def _detectability(metrics: Metrics) -> Table:
     )
 
 
-def _per_machine(machines: Mapping[str, Mapping[str, float]]) -> Table:
-    columns = {key: name for key, name in MACHINE_COLUMNS.items() if any(key in m for m in machines.values())}
+def machine_columns(metrics: Metrics) -> dict[str, str]:
+    """The data sets that are scored by a plain AUC have no domains."""
+    has_domains = metrics.get("rules") not in ("dcase2020", "auc")
+    return {
+        key: name if has_domains else name.removesuffix(" source")
+        for key, name in MACHINE_COLUMNS.items()
+        if any(key in scores for scores in metrics.get("machines", {}).values())
+    }
+
+
+def _per_machine(metrics: Metrics) -> Table:
+    machines, columns = metrics["machines"], machine_columns(metrics)
     return Table(
         "Scores by machine, in %",
         ["Machine", *columns.values()],
         [[name, *(percent(scores.get(key), 2) for key in columns)] for name, scores in machines.items()],
-        f"{SCORE_MEANINGS['detection']} As in Table 3 of the sound report.",
+        score_meaning(metrics),
     )
 
 
@@ -184,7 +262,7 @@ def _verdicts(predictions: Sequence[Prediction]) -> Table:
                 row.file,
                 row.truth or "–",
                 Cell(row.label, tone="bad" if row.truth and row.truth != row.label else ""),
-                f"{row.score:.3f}",
+                f"{row.score:.3f}" if math.isfinite(row.score) else "–",
             ]
             for row in predictions
         ],

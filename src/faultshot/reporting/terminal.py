@@ -25,6 +25,10 @@ def print_result(facts: RunFacts, outcome: Outcome, folder: Path) -> None:
     _say("")
     _say(f"{method_name(facts)} on {facts['data']}", "bold")
     print_metrics(outcome.metrics)
+    if left_out := outcome.metrics.get("left_out"):
+        _say("Left out of training:", "yellow")
+        for line in left_out:
+            _say(f"  {line}", "yellow")
     if facts["simulated"]:
         _say(SIMULATED_NOTICE, "yellow")
     _say(f"Report: {folder / 'report.html'}")

@@ -76,7 +76,7 @@ def _blocks(comparison: Comparison) -> Iterator[Any]:
 
     yield wr.H1(comparison.task.capitalize())
     yield wr.P(
-        f"{published.SCORE_MEANINGS[comparison.task]} Bands and whiskers are standard errors over seeds."
+        f"{published.score_meaning(setups[0].results)} Bands and whiskers are standard errors over seeds."
     )
     if FRACTION in comparison.differing and comparison.task == "diagnosis":
         for sampling, members in group_by(setups, lambda setup: setup.text(SAMPLING)).items():

@@ -3,16 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import cast
-
-from tqdm import tqdm
+from statistics import fmean
 
 from faultshot.data.sounds import SoundData
 from faultshot.errors import InputError
-from faultshot.evaluation.dcase_metrics import ScoredClip, detection_metrics
-from faultshot.evaluation.outcome import DetectionMetrics, Outcome, Prediction
-from faultshot.evaluation.submission import submission_files
+from faultshot.evaluation.detection import evaluate_detection
+from faultshot.evaluation.outcome import Outcome
+from faultshot.evaluation.pseudo_anomalies import validation_auc
 from faultshot.heads.scorer import as_vectors
 from faultshot.monitor.monitor import Monitor
 from faultshot.runs.task import Task, TaskResult
@@ -25,32 +22,24 @@ def detect(task: Task, data: SoundData) -> TaskResult:
         raise InputError(
             "enroll_from is one machine's monitor: choose that machine with data.machines=[NAME]."
         )
-    monitors = {name: monitor for group in data.groups for name, monitor in _monitors(task, data, group)}
-    predictions: list[Prediction] = []
-    files: dict[str, str] = {}
-    scored: dict[str, list[ScoredClip]] = {}
-    for name, monitor in monitors.items():
-        clips = data.by_machine[name].test
-        scored[name] = []
-        for clip in tqdm(clips, desc=f"Scoring {name}", unit="clip", leave=False, delay=1, mininterval=1):
-            verdict, labels = monitor.predict(clip.source), clip.labels
-            predictions.append(
-                Prediction(verdict.file, labels.truth, verdict.label, verdict.score, name, labels.domain)
-            )
-            scored[name].append(ScoredClip(labels, verdict.score, verdict.label != "normal"))
-        if clips:
-            names = [Path(prediction.file).name for prediction in predictions[-len(clips) :]]
-            files |= submission_files(name, names, scored[name])
-    metrics = detection_metrics(scored) | {"false_alarm_target": task.settings.false_alarm_rate}
-    sample_rate = next(iter(monitors.values())).layout.sample_rate
+    built = [one for group in data.groups for one in _monitors(task, data, group)]
+    monitors = {name: monitor for name, monitor, _ in built}
+    judges = {name: monitor.predict for name, monitor in monitors.items()}
+    metrics, predictions, files = evaluate_detection(data.by_machine, judges)
+    metrics["false_alarm_target"] = task.settings.false_alarm_rate
+    if aucs := [auc for _, _, auc in built if auc is not None]:
+        metrics["val_auc"] = fmean(aucs)
     return TaskResult(
-        Outcome(cast(DetectionMetrics, metrics), predictions, sample_rate),
+        Outcome(metrics, predictions, built[0][1].layout.sample_rate),
         {f"model/{name}" if several else "model": monitor for name, monitor in monitors.items()},
-        {f"submission/{name}": text for name, text in files.items()},
+        files,
     )
 
 
-def _monitors(task: Task, data: SoundData, machines: tuple[str, ...]) -> Iterator[tuple[str, Monitor]]:
+def _monitors(
+    task: Task, data: SoundData, machines: tuple[str, ...]
+) -> Iterator[tuple[str, Monitor, float | None]]:
+    """Each machine's name, monitor and validation AUC."""
     method, fitter, layout = task.settings.model, task.fitter, data.groups[machines]
     assert method.scorer is not None
     healthy = data.healthy_examples(machines)
@@ -72,4 +61,4 @@ def _monitors(task: Task, data: SoundData, machines: tuple[str, ...]) -> Iterato
         )
         for label, recordings in task.inherited.items():
             monitor.enroll(label, recordings)
-        yield name, monitor
+        yield name, monitor, validation_auc(healthy.select(own), own_features, encoder, fit_scorer)

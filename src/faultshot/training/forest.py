@@ -1,12 +1,12 @@
 """The printer paper's supervised baseline, which sees labelled windows of every condition."""
 
-from collections.abc import Callable
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor
 
+from faultshot.training.classifier import Classifier, FileVerdict, Fitted, Labelled, stack
 from faultshot.training.settings import Budget, Settings
 
 
@@ -23,19 +23,24 @@ class ForestBudgets(Settings):
     paper: ForestSize
 
 
-class RandomForest(Settings):
-    """Grows a forest for each point of a grid, and keeps the first with the least out-of-bag error."""
+class RandomForest(Classifier):
+    """Grows a forest for each point of a grid, and keeps the first with the least out-of-bag error.
+
+    A file's label is its windows' majority, and its score the share of them not labelled healthy.
+    """
+
+    detects: ClassVar[bool] = False
 
     max_features: Annotated[list[Literal["sqrt", "log2"] | PositiveInt], Field(min_length=1)]
     min_samples_leaf: Annotated[list[PositiveInt], Field(min_length=1)]
     budgets: ForestBudgets
 
-    def fit(self, features: Tensor, labels: Tensor, seed: int, budget: Budget) -> Callable[[Tensor], Tensor]:
-        """Returns a function from features to predicted labels."""
+    def fit(self, labelled: Labelled, seed: int, budget: Budget) -> Fitted:
         # Slow to import, and every run reads these settings.
         from sklearn.ensemble import RandomForestClassifier
         from sklearn.model_selection import ParameterGrid
 
+        features, labels = stack(labelled)
         size: ForestSize = getattr(self.budgets, budget.name)
         if size.windows is not None:
             chosen = _thin(labels, size.windows, seed)
@@ -49,7 +54,15 @@ class RandomForest(Settings):
         )
         # Threads would add the trees' votes in a varying order, which can tip a tie.
         best = max(forests, key=lambda forest: forest.oob_score_).set_params(n_jobs=1)
-        return lambda rows: torch.from_numpy(best.predict(rows.numpy()))
+
+        def classify(windows: Tensor) -> Tensor:
+            return torch.from_numpy(best.predict(windows.numpy()))
+
+        def judge(windows: Tensor) -> FileVerdict:
+            labels = classify(windows)
+            return FileVerdict(int(labels.mode().values), (labels != 0).double().mean().item())
+
+        return Fitted(classify, judge)
 
 
 def _thin(labels: Tensor, most: int, seed: int) -> Tensor:

@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 import torch
 from matplotlib.figure import Figure
@@ -39,7 +38,17 @@ def test_a_diagnosis_page_has_the_papers_tables(tmp_path):
         "1 of 3 right",
     ):
         assert words in page.text
-    assert [path.name for path in tmp_path.iterdir()] == ["report.html"]
+    assert not (tmp_path / "pictures").exists()
+
+
+def test_the_monitors_rates_stand_ahead_of_the_accuracy(tmp_path, capsys):
+    outcome = diagnosis()
+    outcome.metrics |= {"quiet": 0.75, "found": 0.5, "named": 0.25, "left_out": ["a.csv: idle to 30 s"]}
+    write_run_page(tmp_path, facts(), outcome, config(), False)
+    print_result(facts(), outcome, tmp_path)
+    for text in (PageReader(tmp_path / "report.html").text, capsys.readouterr().out):
+        assert text.index("75.0%") < text.index("50.0%") < text.index("25.0%") < text.index("90.00%")
+        assert "a.csv: idle to 30 s" in text
 
 
 def test_real_data_is_not_called_simulated(tmp_path):
@@ -85,7 +94,9 @@ def test_a_detection_page_has_the_rates_really_obtained(tmp_path, drawn_text):
 
 def test_a_healthy_only_run_says_why_it_has_no_accuracy(tmp_path, capsys):
     outcome = Outcome(
-        {"scenario": "combined", "conditions": ["H"], "health_windows": 9, "health_seconds": 2}, [], 1
+        {"scenario": "combined", "conditions": ["H"], "health_windows": 9, "health_seconds": 2, "window": 64},
+        [],
+        1,
     )
     write_run_page(tmp_path, facts(), outcome, config(), True)
     print_result(facts(), outcome, tmp_path)
@@ -103,7 +114,7 @@ def test_unlabelled_clips_get_scores_and_no_metrics(tmp_path):
 
 def test_collapsed_features_do_not_cost_the_run_its_page(tmp_path):
     outcome = diagnosis()
-    outcome.signals, outcome.test_features = {}, {name: np.ones((4, 3)) for name in ("H", "SB1")}
+    outcome.signals, outcome.windows.embeddings[:] = {}, 1
     assert set(write_run_page(tmp_path, facts(), outcome, config(), True)) == {"confusion"}
 
 

@@ -12,7 +12,7 @@ import pytest
 from experiments.jobs import train
 from tests.folders import QUIET, signal_folder, snapshot
 
-CHECKOUT = Path(__file__).parents[1]
+CHECKOUT = Path(__file__).parents[2]
 
 
 @pytest.fixture

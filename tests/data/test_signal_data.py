@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from faultshot.data.signals import Scenario, SignalData
 from faultshot.data.splits import hold_out
+from faultshot.evaluation.closed_set import draw_shots
 from faultshot.parts.rows import Windows
 from faultshot.recordings.recording import Recording
 from tests.folders import signal_folder, tone, write
@@ -15,6 +16,11 @@ def prepared(**options):
     data = SignalData(**options)
     data.setup()
     return data
+
+
+def shots(data, condition, trials):
+    pool = data.labelled_windows(condition)
+    return pool.rows[draw_shots(pool, condition, data.seed, 1, trials)[0]]
 
 
 def counting(lengths):
@@ -30,25 +36,25 @@ def test_simulated_sets_have_the_papers_sizes():
     assert len(data.health) == 6156
     assert sum(len(data.train_windows(name)) for name in data.train) == 49_248
     assert sum(len(data.test_windows(one)) for some in data.test.values() for one in some) == 24_624
-    assert data.shots("JB1", 20).shape == (20, 1, 1620)
+    assert shots(data, "JB1", 20).shape == (20, 1, 1620)
     assert len(prepared(window=1620, health_fraction=0.6).health) == 3694
 
 
 def test_a_scenario_keeps_its_faults_and_the_same_shots():
     belt = prepared(window=1620, scenario=Scenario("belt", ("SB*",)))
     assert list(belt.train) == list(belt.test) == ["H", "SB1", "SB2", "SB3"]
-    assert torch.equal(belt.shots("SB2", 5), prepared(window=1620).shots("SB2", 5))
-    assert not torch.equal(belt.shots("SB2", 5), prepared(window=1620, seed=1).shots("SB2", 5))
+    assert torch.equal(shots(belt, "SB2", 5), shots(prepared(window=1620), "SB2", 5))
+    assert not torch.equal(shots(belt, "SB2", 5), shots(prepared(window=1620, seed=1), "SB2", 5))
 
 
 def test_a_contiguous_share_is_one_stretch_that_holds_the_healthy_shots():
     data = prepared(window=1620, health_fraction=0.1, health_sampling="contiguous")
     (stretch,) = data.health_windows.stretches()
     assert stretch.shape[1] == pytest.approx(6480, abs=10)
-    assert all(shot.numpy().tobytes() in stretch.numpy().tobytes() for shot in data.shots("H", 10))
+    assert all(shot.numpy().tobytes() in stretch.numpy().tobytes() for shot in shots(data, "H", 10))
 
 
-@pytest.mark.parametrize(("fold", "held_out"), [(0, "run10.wav"), (1, "run2.wav"), (3, "run10.wav")])
+@pytest.mark.parametrize(("fold", "held_out"), [(0, "run10.wav"), (1, "run2.wav"), (2, "run1.wav")])
 def test_the_last_recording_in_natural_order_is_held_out(tmp_path, fold, held_out):
     for seed, name in enumerate(["run1.wav", "run2.wav", "run10.wav"]):
         write(tmp_path / "Normal" / name, tone(0.1, seed))
