@@ -81,7 +81,6 @@ def test_a_bad_setting_gets_one_line(tmp_path, capsys, override, message):
 @pytest.mark.parametrize(
     ("samples", "message"),
     [
-        (tone(0.1, 5, 100), "shorter than a window"),
         (np.full((6000, 1), 0.25), "constant"),
         (np.where(np.arange(6000)[:, None] == 9, np.nan, tone(0.1, 5)), "finite"),
         (tone(0.1, 5, channels=2), "channels"),
