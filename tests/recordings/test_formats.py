@@ -8,7 +8,6 @@ import soundfile
 from scipy.io import savemat
 
 from faultshot.errors import InputError
-from faultshot.recordings.folders import list_folders, list_recordings
 from faultshot.recordings.reader import read_recording
 from faultshot.recordings.recording import ReadOptions
 from tests.recordings.logs import SIGNAL, START, joined, lengths, save
@@ -141,13 +140,3 @@ def test_a_missing_empty_or_foreign_file_is_refused_by_name(tmp_path, suffix):
 def test_an_impossible_rate_is_refused(rate):
     with pytest.raises(InputError, match="--rate"):
         ReadOptions(rate=rate)
-
-
-def test_folders_are_listed_in_natural_order_without_strays(tmp_path):
-    strays = [".DS_Store", "._run1.wav", "README.txt", "notes.txt", "~$run2.csv", "photo.jpg", "Thumbs.db"]
-    for name in ["run10.csv", "Run2.WAV", "run1.npy", *strays]:
-        (tmp_path / name).touch()
-    for name in ["load10", "load9", "__MACOSX", ".git"]:
-        (tmp_path / name).mkdir()
-    assert [path.name for path in list_recordings(tmp_path)] == ["run1.npy", "Run2.WAV", "run10.csv"]
-    assert [path.name for path in list_folders(tmp_path)] == ["load9", "load10"]

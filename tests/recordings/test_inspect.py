@@ -5,7 +5,7 @@ import pytest
 from matplotlib.image import imread
 
 from faultshot.cli.main import main
-from faultshot.recordings import text
+from faultshot.recordings.formats import text
 from tests.recordings.logs import SIGNAL, TWO_SENSORS, clocked, log, make_signal, save
 
 

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from faultshot.errors import InputError
+from faultshot.recordings.formats.text import open_log
 from faultshot.recordings.reader import open_source, read_recording
 from faultshot.recordings.recording import ReadOptions
-from faultshot.recordings.text import open_log
 from tests.recordings.logs import (
     CLEAN,
     LAYOUTS,
@@ -186,7 +186,7 @@ def test_channels_are_chosen_without_case_or_units():
         ("#time,accel_x,accel_y\n", "no rows of numbers"),
         (log("time", "{t}"), "no column of measured values"),
         (CLEAN.encode("utf-16"), "UTF-16"),
-        (b"PK\x03\x04" + bytes(100), "workbook"),
+        (b"PK\x03\x04" + bytes(100), "archive"),
         (clocked(lambda i, _: 10 - i / 100), "backwards"),
         (clocked(lambda i, _: (i + max(i - 1000, 0)) / 100, signal=make_signal(2000)), "one sample rate"),
         (CLEAN + CLEAN.replace("hx,hy", "hy,hx"), "changes its columns"),

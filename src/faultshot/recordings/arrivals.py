@@ -20,6 +20,13 @@ _PIPE_BYTES = 2**16
 _RESTART = b"[restart]\n"
 
 
+def read_chunks(path: Path, size: int) -> Iterator[bytes]:
+    """A file as it is now, to its end."""
+    with path.open("rb") as file:
+        while chunk := file.read(size):
+            yield chunk
+
+
 def follow_file(path: Path, notes: list[str]) -> Iterator[bytes]:
     while True:
         with path.open("rb", buffering=0) as file:

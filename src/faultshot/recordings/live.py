@@ -1,50 +1,25 @@
 """Sources that are still being written: a growing log, or rows or audio in a pipe."""
 
-import io
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-import numpy as np
-import soundfile
-
 from faultshot.errors import InputError
 from faultshot.recordings.arrivals import follow_file, follow_pipe
-from faultshot.recordings.audio import audio_source, open_sound
 from faultshot.recordings.conform import match_channels, open_matched
-from faultshot.recordings.reader import is_log, require_rate
+from faultshot.recordings.formats import wav
+from faultshot.recordings.formats.pcm import RAW_FORMATS, RawAudio, open_pcm
+from faultshot.recordings.formats.registry import TEXT, identify
+from faultshot.recordings.reader import require_rate
 from faultshot.recordings.recording import ReadOptions
 from faultshot.recordings.source import Block, Source
 
-RAW_FORMATS = {
-    "U8": "PCM_U8",
-    "S16_LE": "PCM_16",
-    "S24_3LE": "PCM_24",
-    "S32_LE": "PCM_32",
-    "FLOAT_LE": "FLOAT",
-}
-"""libsndfile's name for each of arecord's."""
+__all__ = ["RAW_FORMATS", "RawAudio", "open_live"]
 
-_SAMPLE_BYTES = {"PCM_U8": 1, "PCM_16": 2, "PCM_24": 3, "PCM_32": 4, "FLOAT": 4, "DOUBLE": 8}
-_UNKNOWN_LENGTH = 0x7FFF_0000
 _HEAD_BYTES, _HEAD_LINES, _HEAD_SECONDS = 2**18, 100, 2.0
-
-
-@dataclass(frozen=True)
-class RawAudio:
-    """Samples with no header."""
-
-    format: str = "S16_LE"
-    channels: int = 1
-
-    def __post_init__(self) -> None:
-        if self.format not in RAW_FORMATS or not 1 <= self.channels <= 256:
-            raise InputError(
-                f"raw audio has 1 to 256 channels, and one of the formats {', '.join(RAW_FORMATS)}"
-            )
 
 
 def open_live(
@@ -68,7 +43,7 @@ def open_live(
         arrivals = follow_pipe(name, getattr(sys.stdin.buffer, "raw", sys.stdin.buffer))
     elif path.is_fifo() or path.is_char_device() or (raw and path.is_file()):
         arrivals = follow_pipe(name, path.open("rb", buffering=0))
-    elif follow and path.is_file() and is_log(path):
+    elif follow and path.is_file() and identify(path).adapter == TEXT.adapter:
         arrivals = follow_file(path, notes)
     else:
         return open_matched(path, options, channels, units)
@@ -78,11 +53,11 @@ def open_live(
     if raw:
         if not options.rate:
             raise InputError("raw audio has no header: give its sample rate with --rate HZ")
-        opened = _open_samples(name, arrivals, RAW_FORMATS[raw.format], raw.channels, options.rate, options)
-    elif (head := _gather_head(arrivals)).startswith(b"RIFF"):
-        opened = _open_wav(name, head, arrivals, options)
+        opened = open_pcm(name, arrivals, raw, options.rate, options, notes)
+    elif wav.SIGNATURE.match(head := _gather_head(arrivals)):
+        opened = wav.open_wav_stream(name, chain([head], arrivals), options)
     else:
-        from faultshot.recordings.text import is_binary, open_log
+        from faultshot.recordings.formats.text import is_binary, open_log
 
         if is_binary(head):
             raise InputError(
@@ -111,7 +86,7 @@ class _StallWatch:
                 self.report(silence)
 
     def over_blocks(self, source: Source) -> Iterator[Block]:
-        self.is_open = True
+        self.is_open, self.since = True, time.monotonic()
         for block in source.blocks():
             yield block
             self.since = time.monotonic()
@@ -125,45 +100,6 @@ def _gather_head(arrivals: Iterator[bytes]) -> bytes:
         head += chunk
         waited = time.monotonic() - since >= _HEAD_SECONDS
         has_rows = waited and max(head.count(b"\n"), head.count(b"\r")) >= _HEAD_LINES
-        if len(head) >= _HEAD_BYTES or has_rows or (head.startswith(b"RIFF") and b"data" in head[:-16]):
+        if len(head) >= _HEAD_BYTES or has_rows or wav.SIGNATURE.match(head):
             break
     return head
-
-
-def _open_wav(name: str, head: bytes, arrivals: Iterator[bytes], options: ReadOptions) -> Source:
-    buffer = io.BytesIO(head)
-    with open_sound(name, buffer) as sound:
-        subtype, channels, rate, start = sound.subtype, sound.channels, sound.samplerate, buffer.tell()
-    if subtype not in _SAMPLE_BYTES:
-        raise InputError(
-            f"{name} is compressed audio ({subtype}): send it as PCM, as `arecord -f S16_LE` does"
-        )
-    length = int.from_bytes(head[start - 4 : start], "little")
-    chunks = chain([head[start:]], arrivals)
-    samples = _first_bytes(chunks, length) if 0 < length < _UNKNOWN_LENGTH else chunks
-    return _open_samples(name, samples, subtype, channels, rate, options)
-
-
-def _first_bytes(chunks: Iterator[bytes], count: int) -> Iterator[bytes]:
-    for chunk in chunks:
-        yield chunk[:count]
-        if (count := count - len(chunk)) <= 0:
-            return
-
-
-def _open_samples(
-    name: str, chunks: Iterator[bytes], subtype: str, channels: int, rate: float, options: ReadOptions
-) -> Source:
-    def frames() -> Iterator[np.ndarray]:
-        rest = b""
-        for chunk in chunks:
-            data = rest + chunk
-            end = len(data) - len(data) % (_SAMPLE_BYTES[subtype] * channels)
-            rest = data[end:]
-            if end:
-                with soundfile.SoundFile(
-                    io.BytesIO(data[:end]), "r", 1, channels, subtype, "LITTLE", "RAW"
-                ) as sound:
-                    yield sound.read(dtype="float32", always_2d=True)
-
-    return audio_source(name, frames(), channels, rate, options)

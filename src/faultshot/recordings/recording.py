@@ -1,6 +1,7 @@
 """A recording held in memory."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,10 @@ MIN_RATE, MAX_RATE = 1e-3, 1e9
 
 Samples = NDArray[np.float32]
 """Gap-free samples, shaped (channels, time)."""
+
+
+class NotARecordingError(InputError):
+    """A file that holds no samples at all, such as prose or settings, as opposed to a faulty recording."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,8 @@ class Recording:
     """One per channel; empty text where the file names none."""
     notes: tuple[str, ...] = ()
     """What the user should hear about: gaps, dropped rows."""
+    started: datetime | None = None
+    """When the first sample was taken, if the file says. It has no zone: UTC where the file's is known."""
 
     def __post_init__(self) -> None:
         segments = tuple(np.asarray(segment, dtype=np.float32) for segment in self.segments)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 
 import numpy as np
 
@@ -34,6 +35,8 @@ class Source:
     """Call it once: a pipe cannot be read twice."""
     notes: list[str] = field(default_factory=list)
     """Grows while the blocks are read."""
+    started: datetime | None = None
+    """As `Recording.started`."""
 
     @classmethod
     def of(cls, recording: Recording) -> "Source":
@@ -43,8 +46,8 @@ class Source:
                 yield Block(segment, done / recording.sample_rate, after_gap=done > 0)
                 done += segment.shape[1]
 
-        notes = list(recording.notes)
-        return cls(recording.name, recording.sample_rate, recording.channels, recording.units, blocks, notes)
+        layout = recording.sample_rate, recording.channels, recording.units
+        return cls(recording.name, *layout, blocks, list(recording.notes), recording.started)
 
     def read(self) -> Recording:
         runs: list[list[Samples]] = []
@@ -55,4 +58,5 @@ class Source:
         segments = tuple(
             np.ascontiguousarray(run[0] if len(run) == 1 else np.concatenate(run, axis=1)) for run in runs
         )
-        return Recording(self.name, segments, self.sample_rate, self.channels, self.units, tuple(self.notes))
+        layout = self.sample_rate, self.channels, self.units
+        return Recording(self.name, segments, *layout, tuple(self.notes), self.started)

@@ -9,13 +9,13 @@ from itertools import chain
 import numpy as np
 
 from faultshot.errors import InputError
-from faultshot.recordings.cells import Values
 from faultshot.recordings.channels import choose_channels, list_names, numbered
-from faultshot.recordings.clock import Clock, read_clock
-from faultshot.recordings.columns import Column, Table, find_roles
 from faultshot.recordings.recording import ReadOptions
 from faultshot.recordings.source import Source, same_rate
-from faultshot.recordings.timeline import Rows, Timeline
+from faultshot.recordings.tables.cells import Values
+from faultshot.recordings.tables.clock import Clock, read_clock
+from faultshot.recordings.tables.columns import Column, Table, find_roles
+from faultshot.recordings.tables.timeline import Rows, Timeline
 
 Batch = tuple[np.ndarray, list[Values]]
 """Row numbers, and the columns that are read."""
@@ -58,6 +58,7 @@ def open_table(table: Table, options: ReadOptions) -> Source:
         tuple(signals[at].unit for at in chosen),
         lambda: Timeline(table.name, clock, rate, table.notes).blocks(rows),
         table.notes,
+        next((other.started for other in (clock, *clocks.values()) if other.started), None),
     )
 
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from faultshot.errors import InputError
-from faultshot.recordings.cells import Values
 from faultshot.recordings.channels import channel_key, choose_channels, find_channels, list_names, split_unit
-from faultshot.recordings.columns import SAMPLE_ROWS, Column, Table, check_width
 from faultshot.recordings.recording import MAX_RATE, MIN_RATE, ReadOptions
 from faultshot.recordings.source import VALUES_PER_BLOCK, Source
-from faultshot.recordings.table import open_table
+from faultshot.recordings.tables.cells import Values
+from faultshot.recordings.tables.columns import SAMPLE_ROWS, Column, Table, check_width
+from faultshot.recordings.tables.table import open_table
 
 Vectors = list[tuple[str, np.ndarray]]
 
@@ -38,7 +38,7 @@ def open_npy(path: Path, options: ReadOptions) -> Source:
 
 
 def open_mat(path: Path, options: ReadOptions) -> Source:
-    from faultshot.recordings.mat_file import load_mat
+    from faultshot.recordings.formats.mat_file import load_mat
 
     variables = dict(_leaves(load_mat(path)))
     rates = [

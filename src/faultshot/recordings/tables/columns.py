@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from faultshot.errors import InputError
-from faultshot.recordings.cells import Values
 from faultshot.recordings.channels import channel_key, list_names
+from faultshot.recordings.tables.cells import Values
 
 Kind = Literal["number", "stamp", "text"]
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from faultshot.errors import InputError
-from faultshot.recordings.cells import Values
-from faultshot.recordings.clock import LOOKAHEAD, Clock
 from faultshot.recordings.recording import Samples
 from faultshot.recordings.source import Block
+from faultshot.recordings.tables.cells import Values
+from faultshot.recordings.tables.clock import LOOKAHEAD, Clock
 
 _MAX_NOTES = 10
 

@@ -2,18 +2,20 @@
 
 import math
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 import numpy as np
 from numpy.typing import NDArray
 
-from faultshot.recordings.cells import DAY, Values
-from faultshot.recordings.columns import Column
 from faultshot.recordings.recording import MAX_RATE, MIN_RATE
+from faultshot.recordings.tables.cells import DAY, Values
+from faultshot.recordings.tables.columns import Column
 
 LOOKAHEAD = 64
 """Rows within which late stamps must catch up, or count as a gap."""
 
 _ROWS_FOR_RATE = 20_000
+_SPREADSHEET_1970 = 25_569
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Clock:
     """Where the clock starts again, as at midnight; 0 if it never does."""
     rate: float
     """In Hz; NaN if the clock's unit is unknown."""
+    started: datetime | None = None
 
     def steps(self, times: Values) -> Values:
         return _steps(times, self.wrap)
@@ -64,7 +67,17 @@ def read_clock(column: Column, times: Values) -> Clock | None:
     if not 0 < period < math.inf:
         return None
     seconds = column.seconds or _guess_seconds(float(times[0]), period)
-    return Clock(period, max(stride, period), wrap, _round(1 / period / seconds, error))
+    rate = _round(1 / period / seconds, error)
+    return Clock(period, max(stride, period), wrap, rate, _moment(float(times[0]), seconds))
+
+
+def _moment(count: float, seconds: float) -> datetime | None:
+    """None for a time of day, a time since power-on, or the date from which WitMotion's unset chips count."""
+    since_1970 = (count - _SPREADSHEET_1970 if seconds == DAY else count) * seconds
+    if not 1e9 < since_1970 < 4e9:
+        return None
+    moment = datetime(1970, 1, 1) + timedelta(seconds=since_1970)
+    return None if moment.date() == datetime(2015, 1, 1).date() else moment
 
 
 def _steps(times: Values, wrap: float) -> Values:

@@ -9,9 +9,10 @@ from functools import lru_cache
 from itertools import zip_longest
 
 from faultshot.errors import InputError
-from faultshot.recordings.cells import LEDGER_MINUS, STAMP, grouped
 from faultshot.recordings.channels import split_unit
-from faultshot.recordings.columns import Kind, check_width
+from faultshot.recordings.recording import NotARecordingError
+from faultshot.recordings.tables.cells import LEDGER_MINUS, STAMP, grouped
+from faultshot.recordings.tables.columns import Kind, check_width
 
 _NUMBER = re.compile(
     r"[-+−]?((\d+([.,'’]\d+|[ \u00a0\u202f]\d{3}(?!\d))*[.,]?|[.,]\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.I
@@ -110,7 +111,9 @@ def _describe(name: str, lines: Sequence[str], judged: Sequence[str], separator:
     valued = [at for at, kind in enumerate(kinds) if kind != "text"]
     first_row = _find_data(lines, separator, valued)
     if first_row is None:
-        raise InputError(f"{name} has no rows of numbers, so no samples: check that the logger was recording")
+        raise NotARecordingError(
+            f"{name} has no rows of numbers, so no samples: check that the logger was recording"
+        )
     header, units = _find_header(name, lines[:first_row], separator, kinds)
     if header == [] and rows and _is_numbering(split_row(lines[first_row], separator)):
         first_row += 1

@@ -8,12 +8,12 @@ import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
 from faultshot.errors import InputError
-from faultshot.recordings.cells import STAMP, Values, to_codes, to_numbers, to_seconds
 from faultshot.recordings.channels import split_unit
-from faultshot.recordings.columns import SAMPLE_ROWS, Column, Kind, Table, check_width
 from faultshot.recordings.recording import ReadOptions
 from faultshot.recordings.source import VALUES_PER_BLOCK, Source
-from faultshot.recordings.table import open_table
+from faultshot.recordings.tables.cells import STAMP, Values, to_codes, to_numbers, to_seconds
+from faultshot.recordings.tables.columns import SAMPLE_ROWS, Column, Kind, Table, check_width
+from faultshot.recordings.tables.table import open_table
 
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 

@@ -10,12 +10,12 @@ import pyarrow as pa
 from pyarrow import csv
 
 from faultshot.errors import InputError
-from faultshot.recordings.cells import Values, to_codes, to_numbers, to_seconds
-from faultshot.recordings.columns import SAMPLE_ROWS, Column, Table
-from faultshot.recordings.dialect import Dialect, find_dialect, split_header, split_row
-from faultshot.recordings.recording import ReadOptions
+from faultshot.recordings.logs.dialect import Dialect, find_dialect, split_header, split_row
+from faultshot.recordings.recording import NotARecordingError, ReadOptions
 from faultshot.recordings.source import Source
-from faultshot.recordings.table import open_table
+from faultshot.recordings.tables.cells import Values, to_codes, to_numbers, to_seconds
+from faultshot.recordings.tables.columns import SAMPLE_ROWS, Column, Table
+from faultshot.recordings.tables.table import open_table
 
 CHUNK_BYTES = 2**21
 _MAX_LINE_BYTES = 2**20
@@ -36,9 +36,11 @@ def open_log(name: str, chunks: Iterable[bytes], options: ReadOptions, notes: li
     pieces = _whole_lines(name, chunks)
     head = next(pieces, b"")
     if not head.strip():
-        raise InputError(f"{name} is empty, so it has no samples: check that the logger was recording")
+        raise NotARecordingError(
+            f"{name} is empty, so it has no samples: check that the logger was recording"
+        )
     if is_binary(head):
-        raise InputError(f"{name} is binary, or text in UTF-16: save it as CSV in UTF-8")
+        raise NotARecordingError(f"{name} is binary, or text in UTF-16: save it as CSV in UTF-8")
     lines = [line[0] for line in islice(_LINE.finditer(head), _HEAD_LINES)]
     dialect = find_dialect(name, [line.decode().rstrip("\r\n") for line in lines])
     body = head[sum(map(len, lines[: dialect.first_row])) :]

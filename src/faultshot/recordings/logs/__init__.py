@@ -1,0 +1,1 @@
+"""Finds the table in the lines of a text log, and parses it."""
