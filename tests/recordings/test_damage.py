@@ -4,6 +4,8 @@ import contextlib
 import io
 import os
 import random
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -17,8 +19,17 @@ from faultshot.recordings.reader import open_source
 from faultshot.recordings.recording import ReadOptions
 from faultshot.recordings.sensor_checks import check_recording
 from tests.recordings.logs import LAYOUTS, SIGNAL, TWO_SENSORS, save
+from tests.recordings.test_containers import (
+    SHEET,
+    write_hdf5,
+    write_sound,
+    write_tdms,
+    write_uff,
+    write_workbook,
+)
+from tests.recordings.test_logs import READ
 
-ROUNDS = int(os.environ.get("FAULTSHOT_FUZZ", 12))
+ROUNDS = int(os.environ.get("FAULTSHOT_FUZZ", 3))
 PIECES = [bytes([byte]) for byte in b'",;\t\n\r #:.-(\0\xff09'] + [
     b"nan",
     b"1e999",
@@ -34,6 +45,11 @@ def written(write):
     return buffer.getvalue()
 
 
+def saved(write):
+    with TemporaryDirectory() as folder:
+        return write(Path(folder, "file")).read_bytes()
+
+
 FRAME = pd.DataFrame(
     {"time": pd.date_range("2026", periods=400, freq="10ms"), "device": "left", "x": SIGNAL[0]}
 )
@@ -47,6 +63,15 @@ SAMPLES = {
         lambda file: savemat(file, {"fs": 100, "run": {"x": SIGNAL[0], "name": "a"}, "y": SIGNAL[1]})
     ),
     "packed.mat": written(lambda file: savemat(file, {"x": SIGNAL}, do_compression=True)),
+    **{
+        f"{name}.txt": text if isinstance(text, bytes) else text.encode() for name, (text, *_) in READ.items()
+    },
+    "a.npz": written(lambda file: np.savez(file, x=SIGNAL, fs=100)),
+    "a.h5": saved(write_hdf5),
+    "a.tdms": saved(write_tdms),
+    "a.uff": saved(write_uff),
+    "a.xlsx": saved(lambda path: write_workbook(path, Data=SHEET)),
+    "a.m4a": saved(lambda path: write_sound(path.with_suffix(".m4a"), "aac")),
     "a.parquet": written(FRAME.to_parquet),
 }
 

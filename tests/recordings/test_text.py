@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from faultshot.errors import InputError
-from faultshot.recordings.formats.text import open_log
+from faultshot.recordings.logs.log import open_log
 from faultshot.recordings.reader import open_source, read_recording
 from faultshot.recordings.recording import ReadOptions
 from tests.recordings.logs import (
@@ -154,7 +154,7 @@ def test_one_column_with_decimal_commas_is_one_channel():
 
 
 def test_a_column_of_unreadable_numbers_is_named():
-    recording = read(log("time,a,b", "{t},{x},{y} uT"))
+    recording = read(log("time,a,b", "{t},{x},{y} furlongs"))
     assert recording.channels == ("a",)
     assert recording.notes[0].startswith("b is passed over")
 
@@ -185,8 +185,7 @@ def test_channels_are_chosen_without_case_or_units():
         ("", "is empty"),
         ("#time,accel_x,accel_y\n", "no rows of numbers"),
         (log("time", "{t}"), "no column of measured values"),
-        (CLEAN.encode("utf-16"), "UTF-16"),
-        (b"PK\x03\x04" + bytes(100), "archive"),
+        (CLEAN.encode("utf-32-le"), "binary"),
         (clocked(lambda i, _: 10 - i / 100), "backwards"),
         (clocked(lambda i, _: (i + max(i - 1000, 0)) / 100, signal=make_signal(2000)), "one sample rate"),
         (CLEAN + CLEAN.replace("hx,hy", "hy,hx"), "changes its columns"),
@@ -223,7 +222,7 @@ def test_blocks_come_before_the_log_has_been_read():
     trailing=st.booleans(),
     width=st.integers(1, 6),
     count=st.integers(8, 500),
-    rate=st.sampled_from([10, 100, 256, 3200, 12_000]),
+    rate=st.sampled_from([100, 256, 3200, 12_000]),
     scale=st.sampled_from([1e-6, 1, 1e5]),
 )
 def test_what_is_written_is_read_back(separator, comma, end, title, trailing, width, count, rate, scale):

@@ -11,7 +11,8 @@ from faultshot.recordings.recording import NotARecordingError
 
 # Hidden files, the lock files of Office, a data set's papers, and DCASE's list of clips.
 _NEVER = re.compile(
-    r"(\.|~\$).*|(read_?me|licen[cs]e|changelog|citation)(\.txt)?|attributes_\d+\.csv", re.IGNORECASE
+    r"(\.|~\$).*|(read_?me|licen[cs]e|changelog|citation)(\.txt)?|thumbs\.db|attributes_\d+\.csv",
+    re.IGNORECASE,
 )
 _PERHAPS_PROSE = re.compile(r"(.*[\W_])?(read_?me|licen[cs]e|notes?|info|description)([\W_].*)?\.txt", re.I)
 

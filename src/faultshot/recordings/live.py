@@ -8,11 +8,11 @@ from itertools import chain
 from pathlib import Path
 
 from faultshot.errors import InputError
-from faultshot.recordings.arrivals import follow_file, follow_pipe
+from faultshot.recordings.arrivals import follow_file, follow_pipe, read_chunks
 from faultshot.recordings.conform import match_channels, open_matched
 from faultshot.recordings.formats import wav
 from faultshot.recordings.formats.pcm import RAW_FORMATS, RawAudio, open_pcm
-from faultshot.recordings.formats.registry import TEXT, identify
+from faultshot.recordings.formats.registry import TEXT, WAV, by_signature, identify
 from faultshot.recordings.reader import require_rate
 from faultshot.recordings.recording import ReadOptions
 from faultshot.recordings.source import Block, Source
@@ -43,7 +43,7 @@ def open_live(
         arrivals = follow_pipe(name, getattr(sys.stdin.buffer, "raw", sys.stdin.buffer))
     elif path.is_fifo() or path.is_char_device() or (raw and path.is_file()):
         arrivals = follow_pipe(name, path.open("rb", buffering=0))
-    elif follow and path.is_file() and identify(path).adapter == TEXT.adapter:
+    elif follow and path.is_file() and _is_log(path):
         arrivals = follow_file(path, notes)
     else:
         return open_matched(path, options, channels, units)
@@ -54,11 +54,15 @@ def open_live(
         if not options.rate:
             raise InputError("raw audio has no header: give its sample rate with --rate HZ")
         opened = open_pcm(name, arrivals, raw, options.rate, options, notes)
-    elif wav.SIGNATURE.match(head := _gather_head(arrivals)):
+    elif WAV.matches(head := _gather_head(arrivals)):
         opened = wav.open_wav_stream(name, chain([head], arrivals), options)
     else:
-        from faultshot.recordings.formats.text import is_binary, open_log
+        from faultshot.recordings.logs.log import is_binary, open_log
 
+        if (format_ := by_signature(head)) and format_.adapter != TEXT.adapter:
+            raise InputError(
+                f"{name} is {format_.name}, which is not read from a pipe: send WAV or rows of text"
+            )
         if is_binary(head):
             raise InputError(
                 f"{name} is neither text nor WAV: if it is raw audio, give --raw FORMAT and --rate HZ"
@@ -66,6 +70,15 @@ def open_live(
         opened = require_rate(open_log(name, filter(None, chain([head], arrivals)), options, notes))
     watched = replace(opened, blocks=lambda: stalls.over_blocks(opened))
     return match_channels(watched, channels, units, chosen_by_user=bool(options.channels))
+
+
+def _is_log(path: Path) -> bool:
+    """Whether lines may still be added to it."""
+    if identify(path).adapter != TEXT.adapter:
+        return False
+    from faultshot.recordings.formats.json_file import is_document
+
+    return not (path.suffix.lower() == ".json" and is_document(next(read_chunks(path, _HEAD_BYTES), b"")))
 
 
 class _StallWatch:
@@ -100,6 +113,6 @@ def _gather_head(arrivals: Iterator[bytes]) -> bytes:
         head += chunk
         waited = time.monotonic() - since >= _HEAD_SECONDS
         has_rows = waited and max(head.count(b"\n"), head.count(b"\r")) >= _HEAD_LINES
-        if len(head) >= _HEAD_BYTES or has_rows or wav.SIGNATURE.match(head):
+        if len(head) >= _HEAD_BYTES or has_rows or WAV.matches(head):
             break
     return head

@@ -49,8 +49,9 @@ def open_unrated(path: Path, options: ReadOptions) -> Source:
 
 def require_rate(source: Source) -> Source:
     if math.isnan(source.sample_rate):
+        noted = f" ({'; '.join(source.notes)})" if source.notes else ""
         raise InputError(
-            f"{source.name} has no clock in a known unit: "
+            f"{source.name} has no clock in a known unit{noted}: "
             "give its sample rate with --rate HZ (in training: data.rate=HZ)"
         )
     return source

@@ -16,10 +16,9 @@ from faultshot.errors import InputError
 from faultshot.recordings.arrivals import read_chunks
 from faultshot.recordings.formats.audio import open_audio
 from faultshot.recordings.formats.pcm import MAX_CHANNELS, RawAudio, open_pcm
+from faultshot.recordings.formats.registry import WAV
 from faultshot.recordings.recording import ReadOptions
 from faultshot.recordings.source import Source
-
-SIGNATURE = re.compile(rb"(RIFF|RF64|BW64)....WAVE", re.DOTALL)
 
 _CHUNK_BYTES = 3 * 2**19
 _CHUNK_START = re.compile(rb"[A-Za-z_][\w ]{3}...\0", re.DOTALL)
@@ -102,7 +101,7 @@ def _open(
 
 def _read_header(stream: _Stream) -> _Header | None:
     """Takes the stream up to its first sample. None if it is no uncompressed WAV."""
-    if not SIGNATURE.match(stream.peek(12)):
+    if not WAV.matches(stream.peek(12)):
         return None
     stream.skip(12)
     chunks = {}
@@ -139,7 +138,7 @@ def _past_the_end(name: str, stream: _Stream, header: _Header, notes: list[str])
     while rest := stream.peek(12):
         pad = stream.position % 2 if rest[0] == 0 else 0
         start = stream.peek(12 + pad)[pad:]
-        if SIGNATURE.match(start):
+        if WAV.matches(start):
             stream.skip(pad)
             joined = _read_header(stream)
             if not joined or (joined.raw, joined.rate) != (header.raw, header.rate):

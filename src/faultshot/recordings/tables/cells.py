@@ -5,7 +5,11 @@ it is reported as a non-finite signal and not passed over as a hole.
 """
 
 import re
-from datetime import date
+from collections import Counter
+from collections.abc import Sequence
+from datetime import date, datetime, timedelta
+from functools import lru_cache
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +17,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Values = NDArray[np.float64]
+Kind = Literal["number", "stamp", "text"]
 
 DAY = 86_400.0
 
@@ -22,6 +27,20 @@ STAMP = re.compile(r"([\w./ ,-]{0,30}[ T_])?\d\d?:\d\d?(:\d\d?([.,:]\d+)?|[.,]\d
 LEDGER_MINUS = r"^(?:\((\d[\d.,]*)\)|(\d[\d.,]*)-)$", r"-\1\2"
 """A pattern and its replacement, for the (1.5) and 1.5- that a spreadsheet's number format can make of -1.5."""
 
+UNIT = (
+    r"%|[munkµμ\ufffd]?(s|sec|g|t|v|a|n|pa|hz|m|bar|gauss|rad|deg|dps|rpm|lsb|[°\ufffd]c?)(/s.{0,2})?"
+    r"|(second|volt|amp|ampere|count|newton)s?"
+)
+
+_FIGURES = re.compile(
+    r"(?P<number>[-+−]?((\d+([.,'’]\d+|[ \u00a0\u202f]\d{3}(?!\d))*[.,]?|[.,]\d+)(e[-+]?\d+)?|nan|inf|infinity))"
+    rf"( ?(?P<unit>{UNIT}))?",
+    re.IGNORECASE,
+)
+_DATE = re.compile(r"\d\d?\.\d\d?\.\d{2,4}|\d{4}\.\d\d?\.\d\d?")
+BLANKS = ("", "null", "na", "n/a", "none")
+_CELL_LIMIT = 64
+_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?|nan|inf|infinity)$"
 _SECONDS = r"^(?P<whole>\d+)(?:[.,](?P<decimals>\d+)|:(?P<millis>\d+))? ?(?P<suffix>.*)$"
 
@@ -29,6 +48,47 @@ _SECONDS = r"^(?P<whole>\d+)(?:[.,](?P<decimals>\d+)|:(?P<millis>\d+))? ?(?P<suf
 def grouped(mark: str) -> str:
     """The pattern of a number such as 1,234.5, whose thousands are set apart by the mark."""
     return rf"^[-+]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+([^\d{mark}]\d*)?$"
+
+
+def split_number(cell: str) -> tuple[str, str]:
+    """'(1.5)' is the number '-1.5', and '2 g' the number '2' and the unit 'g'. Both are empty for other text."""
+    found = (
+        len(cell) <= _CELL_LIMIT
+        and not _DATE.fullmatch(cell)
+        and _FIGURES.fullmatch(re.sub(*LEDGER_MINUS, cell))
+    )
+    return (found["number"], found["unit"] or "") if found else ("", "")
+
+
+@lru_cache(1024)
+def cell_kind(cell: str) -> Kind:
+    if split_number(cell)[0]:
+        return "number"
+    return "stamp" if len(cell) <= _CELL_LIMIT and STAMP.fullmatch(cell) else "text"
+
+
+def column_kind(cells: Sequence[str]) -> Kind:
+    kinds = Counter(cell_kind(cell) for cell in cells if cell.lower() not in BLANKS)
+    return kinds.most_common(1)[0][0] if kinds else "text"
+
+
+def convert(cells: pa.Array, kind: Kind, labels: dict[str, int], thousands: str = "") -> Values:
+    if kind == "text":
+        return to_codes(cells, labels)
+    if hasattr(cells.type, "unit"):
+        counts = cells.view(pa.int32() if cells.type.bit_width == 32 else pa.int64())
+        return to_numbers(counts) / _PER_SECOND[cells.type.unit]
+    if pa.types.is_dictionary(cells.type) or pa.types.is_large_string(cells.type):
+        cells = cells.cast(pa.string())
+    return to_numbers(cells, thousands) if kind == "number" else to_seconds(cells.cast(pa.string()))
+
+
+def moment(since_1970: float) -> datetime | None:
+    """None for a time of day, a time since power-on, or the date from which WitMotion's unset chips count."""
+    if not 1e9 < since_1970 < 4e9:
+        return None
+    found = datetime(1970, 1, 1) + timedelta(seconds=since_1970)
+    return None if found.date() == date(2015, 1, 1) else found
 
 
 def to_numbers(cells: pa.Array, thousands: str = "") -> Values:
@@ -74,12 +134,12 @@ def to_seconds(cells: pa.Array) -> Values:
     if (full := counts == 3).any():
         hour, minute, rest = (pieces.take(firsts[full] + at) for at in range(3))
         hours, minutes = hour.dictionary_encode(), minute.dictionary_encode()
-        start = _spread([_start_of_hour(text) for text in hours.dictionary.to_pylist()], hours)
+        start = _spread([start_of_hour(text) for text in hours.dictionary.to_pylist()], hours)
         seconds[full] = start + 60 * _spread(to_numbers(minutes.dictionary), minutes) + _seconds(rest, start)
     return np.where(np.isfinite(seconds), seconds, np.nan)
 
 
-def _seconds(cells: pa.Array, start_of_hour: Values) -> Values:
+def _seconds(cells: pa.Array, hours: Values) -> Values:
     try:
         return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
@@ -90,7 +150,7 @@ def _seconds(cells: pa.Array, start_of_hour: Values) -> Values:
     suffixes = suffix.dictionary_encode()
     shifts = np.array([_shifts(text) for text in suffixes.dictionary.to_pylist()]).reshape(-1, 2)
     usual, at_twelve = (_spread(seconds + _spread(shift, suffixes), distinct) for shift in shifts.T)
-    return np.where(start_of_hour % DAY == DAY / 2, at_twelve, usual)
+    return np.where(hours % DAY == DAY / 2, at_twelve, usual)
 
 
 def _shifts(suffix: str) -> tuple[float, float]:
@@ -102,7 +162,7 @@ def _shifts(suffix: str) -> tuple[float, float]:
     return shift, shift
 
 
-def _start_of_hour(text: str) -> float:
+def start_of_hour(text: str) -> float:
     """A date such as 01/02/2026 could be in either month, so only the time of day counts there."""
     hour = re.search(r"(?<!\d)(\d\d?)$", text[-40:])
     if not hour:

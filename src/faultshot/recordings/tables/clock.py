@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import numpy as np
 from numpy.typing import NDArray
 
-from faultshot.recordings.recording import MAX_RATE, MIN_RATE
-from faultshot.recordings.tables.cells import DAY, Values
+from faultshot.recordings.tables.cells import DAY, Values, moment
 from faultshot.recordings.tables.columns import Column
+from faultshot.recordings.tables.rates import round_rate
 
 LOOKAHEAD = 64
 """Rows within which late stamps must catch up, or count as a gap."""
@@ -29,6 +29,8 @@ class Clock:
     """Where the clock starts again, as at midnight; 0 if it never does."""
     rate: float
     """In Hz; NaN if the clock's unit is unknown."""
+    has_unit: bool = False
+    """If not, the rate is what it would be in seconds."""
     started: datetime | None = None
 
     def steps(self, times: Values) -> Values:
@@ -66,18 +68,12 @@ def read_clock(column: Column, times: Values) -> Clock | None:
         period, error = _fit_period(steps, Clock(period, stride, wrap, math.nan).breaks(steps))
     if not 0 < period < math.inf:
         return None
-    seconds = column.seconds or _guess_seconds(float(times[0]), period)
-    rate = _round(1 / period / seconds, error)
-    return Clock(period, max(stride, period), wrap, rate, _moment(float(times[0]), seconds))
-
-
-def _moment(count: float, seconds: float) -> datetime | None:
-    """None for a time of day, a time since power-on, or the date from which WitMotion's unset chips count."""
-    since_1970 = (count - _SPREADSHEET_1970 if seconds == DAY else count) * seconds
-    if not 1e9 < since_1970 < 4e9:
-        return None
-    moment = datetime(1970, 1, 1) + timedelta(seconds=since_1970)
-    return None if moment.date() == datetime(2015, 1, 1).date() else moment
+    known = column.seconds or _seconds_by_size(float(times[0]), period)
+    # Steps of 10 may be milliseconds, microseconds or ticks.
+    seconds = known or (1.0 if period < 0.9 else math.nan)
+    rate = round_rate(1 / period / seconds, min(max(error, 1e-6), 2e-3))
+    started = moment((float(times[0]) - _SPREADSHEET_1970 * (seconds == DAY)) * seconds)
+    return Clock(period, max(stride, period), wrap, rate, bool(known), started)
 
 
 def _steps(times: Values, wrap: float) -> Values:
@@ -111,20 +107,9 @@ def _fit_period(steps: Values, breaks: NDArray[np.intp]) -> tuple[float, float]:
     return float(period), float(np.std(y / period - x) / np.std(x))
 
 
-def _guess_seconds(first: float, period: float) -> float:
+def _seconds_by_size(first: float, period: float) -> float | None:
     """An unlabelled clock is known by its size if it counts from 1970, or in a spreadsheet's days."""
     for seconds in (1.0, 1e-3, 1e-6, 1e-9):
         if 1e9 < first * seconds < 4e9 and period * seconds < 60:
             return seconds
-    if 3e4 < first < 8e4 and period < 2e-6:
-        return DAY
-    # Steps of 10 may be milliseconds, microseconds or ticks.
-    return 1.0 if period < 0.9 else math.nan
-
-
-def _round(rate: float, error: float) -> float:
-    """The shortest figure that the clock cannot tell from the measured rate."""
-    if not MIN_RATE <= rate <= MAX_RATE:
-        return math.nan
-    tolerance = min(max(error, 1e-6), 2e-3) * rate
-    return next(r for digits in range(8) if abs((r := float(f"{rate:.{digits}e}")) - rate) <= tolerance)
+    return DAY if 3e4 < first < 8e4 and period < 2e-6 else None

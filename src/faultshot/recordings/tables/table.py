@@ -9,12 +9,16 @@ from itertools import chain
 import numpy as np
 
 from faultshot.errors import InputError
-from faultshot.recordings.channels import choose_channels, list_names, numbered
+from faultshot.recordings.channels import choose_channels, find_channels, list_names, numbered
 from faultshot.recordings.recording import ReadOptions
 from faultshot.recordings.source import Source, same_rate
+from faultshot.recordings.tables.buffers import holds_buffers, open_buffers
 from faultshot.recordings.tables.cells import Values
 from faultshot.recordings.tables.clock import Clock, read_clock
-from faultshot.recordings.tables.columns import Column, Table, find_roles
+from faultshot.recordings.tables.columns import Column, Table
+from faultshot.recordings.tables.rates import StatedRate, assume_seconds
+from faultshot.recordings.tables.roles import Roles, find_roles
+from faultshot.recordings.tables.split_clock import join_clock
 from faultshot.recordings.tables.timeline import Rows, Timeline
 
 Batch = tuple[np.ndarray, list[Values]]
@@ -25,10 +29,13 @@ _NO_CLOCK = Clock(period=1, stride=1, wrap=0, rate=math.nan)
 
 @np.errstate(all="ignore")
 def open_table(table: Table, options: ReadOptions) -> Source:
+    table = join_clock(table)
     roles = find_roles(table)
+    if holds_buffers(table, roles.signals, options):
+        return open_buffers(table, roles.signals, options)
     signals = [table.columns[at] for at in roles.signals]
-    names = [column.name or name for column, name in zip(signals, numbered(len(signals)), strict=True)]
-    chosen = choose_channels(table.name, names, options)
+    names = _distinct_names(signals)
+    chosen = _choose(table, roles, names, options)
     width = len(chosen)
     wanted = [roles.signals[at] for at in chosen] + roles.clocks
     batches = _number(table.read(wanted if roles.sensor is None else [*wanted, roles.sensor]))
@@ -48,6 +55,7 @@ def open_table(table: Table, options: ReadOptions) -> Source:
     clock = _NO_CLOCK if clock_at is None else clocks[clock_at]
     _check_order(table, [first[1][at] for at in range(width, len(wanted))] if clock_at is None else [])
     rate = _settle_rate(table, clock, options)
+    _note_repeats(table, [values[complete] for values in first[1][:width]], rate)
     # A logger of several rates leaves the slower channels empty in most rows. Those are no holes.
     sparse = clock_at is not None and complete.mean() < 0.75
     rows = _complete_rows(chain([first], batches), width, clock_at, sparse, table.notes)
@@ -58,8 +66,41 @@ def open_table(table: Table, options: ReadOptions) -> Source:
         tuple(signals[at].unit for at in chosen),
         lambda: Timeline(table.name, clock, rate, table.notes).blocks(rows),
         table.notes,
-        next((other.started for other in (clock, *clocks.values()) if other.started), None),
+        next((other.started for other in (clock, *clocks.values()) if other.started), table.started),
     )
+
+
+def _distinct_names(columns: list[Column]) -> list[str]:
+    seen: Counter[str] = Counter()
+    names = []
+    for column, number in zip(columns, numbered(len(columns)), strict=True):
+        seen[name := column.name or number] += 1
+        names.append(name if seen[name] == 1 else f"{name}_{seen[name]}")
+    return names
+
+
+def _choose(table: Table, roles: Roles, names: list[str], options: ReadOptions) -> list[int]:
+    """Positions among the signals."""
+    if options.channels or find_channels(names, options.expected):
+        return choose_channels(table.name, names, options)
+    measured = [at for at, column in enumerate(roles.signals) if column not in roles.labels]
+    labels = [name for name, column in zip(names, roles.signals, strict=True) if column in roles.labels]
+    if labels:
+        table.notes.append(
+            f"left out as a label or a status, unless --channels names it: {list_names(labels)}"
+        )
+    return [measured[at] for at in choose_channels(table.name, [names[at] for at in measured], options)]
+
+
+def _note_repeats(table: Table, columns: list[Values], rate: float) -> None:
+    """Phone apps write a row whenever any sensor has news, and repeat the others' values in it."""
+    if len(columns) < 2 or len(columns[0]) < 100:
+        return
+    one, other = (np.diff(values[:5000], prepend=np.nan) != 0 for values in columns[:2])
+    share = np.mean(one | other)
+    if 0.05 < share < 0.6 and np.mean(one & other) > 0.8 * share:
+        pace = f", which is about {rate * share:.3g} Hz" if rate > 0 else ""
+        table.notes.append(f"the sensor gives new values on only one row in {1 / share:.2g}{pace}")
 
 
 def _number(batches: Iterable[list[Values]]) -> Iterator[Batch]:
@@ -109,11 +150,17 @@ def _of_one_sensor(
             yield numbers[kept], [values[kept] for values in columns]
 
 
-def _flaws(clock: Clock, times: Values) -> tuple[bool, bool, bool, float]:
+def _flaws(clock: Clock, times: Values) -> tuple[bool, bool, bool, float, bool]:
     """The best clock has a known unit, is on every row, does not keep starting again, and is the most even."""
     restarts = np.count_nonzero(clock.steps(times) < -1.5 * clock.stride)
     unevenness = round(clock.stride / clock.period, 1)
-    return math.isnan(clock.rate), bool(np.isnan(times).mean() > 0.1), bool(restarts > 1), unevenness
+    return (
+        math.isnan(clock.rate),
+        bool(np.isnan(times).mean() > 0.1),
+        bool(restarts > 1),
+        unevenness,
+        not clock.has_unit,
+    )
 
 
 def _check_order(table: Table, clocks: list[Values]) -> None:
@@ -122,10 +169,29 @@ def _check_order(table: Table, clocks: list[Values]) -> None:
 
 
 def _settle_rate(table: Table, clock: Clock, options: ReadOptions) -> float:
-    own = table.rate or clock.rate
-    if options.rate and not math.isnan(own) and not same_rate(own, options.rate):
-        table.notes.append(f"read at {options.rate:g} Hz as told, though the file says {own:g} Hz")
-    return options.rate or own
+    own = _own_rate(table.rate, clock)
+    if not options.rate:
+        table.notes.extend(filter(None, [own.doubt]))
+    elif own.hertz > 0 and not same_rate(own.hertz, options.rate):
+        table.notes.append(f"read at {options.rate:g} Hz as told, though the file says {own.hertz:g} Hz")
+    return options.rate or own.hertz
+
+
+def _own_rate(stated: StatedRate | None, clock: Clock) -> StatedRate:
+    """A header says what the logger was set to, and a clock what it did."""
+    if math.isnan(clock.rate):
+        return stated or StatedRate(math.nan)
+    if not stated or math.isnan(stated.hertz):
+        return StatedRate(clock.rate) if clock.has_unit else assume_seconds(clock.rate)
+    units = [1] if clock.has_unit else [1, 1e3, 1e6]
+    timed = min((clock.rate * unit for unit in units), key=lambda rate: abs(math.log(rate / stated.hertz)))
+    if same_rate(timed, stated.hertz):
+        # Both may have been rounded, and the shorter figure is the one that was set.
+        return StatedRate(min(stated.hertz, timed, key=lambda rate: len(f"{rate:.7g}".rstrip("0"))))
+    if stated.doubt:
+        return _own_rate(None, clock)
+    conflict = f"the file states {stated.hertz:g} Hz, but its clock gives {timed:g} Hz"
+    return StatedRate(timed if clock.has_unit or 0.8 < timed / stated.hertz < 1.25 else math.nan, conflict)
 
 
 def _complete_rows(

@@ -1,0 +1,82 @@
+"""Runs a library's parser in a process of its own.
+
+The native code that reads MAT, HDF5 and Excel files can crash, hang or exhaust memory on a damaged one. That
+must not end a run over many files. The process is kept, so only the first such file waits for it to start.
+"""
+
+import atexit
+import faulthandler
+import os
+import sys
+import warnings
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from faultshot.errors import InputError
+from faultshot.recordings.formats.guards import MAX_LOADED_BYTES, too_large
+
+Result = TypeVar("Result")
+
+_SECONDS, _BYTES_PER_SECOND = 60, 2**19
+
+
+def load_isolated(load: Callable[..., Result], damaged: str, path: Path, *arguments: Any) -> Result:
+    """Call `load(path, *arguments)`, a function of a module. Any failure says that the file is `damaged`."""
+    timeout = _SECONDS + path.stat().st_size / _BYTES_PER_SECOND
+    try:
+        outcome, result = _worker().submit(_attempt, Path.cwd(), load, path, *arguments).result(timeout)
+    except (BrokenExecutor, TimeoutError, KeyboardInterrupt) as error:
+        _stop_worker()
+        if isinstance(error, KeyboardInterrupt):
+            raise
+        outcome, result = "failed", None
+    if outcome == "failed":
+        raise InputError(f"{path} {damaged}")
+    if outcome == "refused":
+        raise result
+    return result
+
+
+@cache
+def _worker() -> Any:
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+    atexit.register(_stop_worker)
+    return ProcessPoolExecutor(1, initializer=_confine, env=threads)
+
+
+def _stop_worker() -> None:
+    atexit.unregister(_stop_worker)
+    _worker().shutdown(kill_workers=True)
+    _worker.cache_clear()
+
+
+def _confine() -> None:
+    faulthandler.disable()
+    warnings.simplefilter("ignore")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    if sys.platform != "win32":
+        import resource
+
+        for kind, limit in ((resource.RLIMIT_CORE, 0), (resource.RLIMIT_DATA, 4 * MAX_LOADED_BYTES)):
+            with suppress(ValueError, OSError):
+                resource.setrlimit(kind, (limit, limit))
+
+
+def _attempt(folder: Path, load: Callable[..., Any], path: Path, *arguments: Any) -> tuple[str, Any]:
+    try:
+        os.chdir(folder)
+        return "loaded", load(path, *arguments)
+    except (InputError, ImportError) as error:
+        return "refused", error
+    except MemoryError:
+        return "refused", too_large(f"{path} is damaged, or")
+    except (
+        BaseException
+    ):  # The libraries have no one error for a damaged file, and Rust's panic is no Exception.
+        return "failed", None
