@@ -1,6 +1,7 @@
 """Made-up results and run folders, and a reader for the pages made of them."""
 
 import json
+import re
 from html.parser import HTMLParser
 
 import numpy as np
@@ -30,7 +31,13 @@ def config(overrides=None, **changes):
         "name": "trial",
         "seed": 0,
         "trials": 20,
-        "data": {"root": None, "window": None, "health_fraction": 1.0, "health_sampling": "windows"},
+        "data": {
+            "root": None,
+            "fold": 0,
+            "window": None,
+            "health_fraction": 1.0,
+            "health_sampling": "windows",
+        },
         "scenario": {"name": "combined"},
         "model": {"name": "os_ek", "stages": {"encoder": {"width": 8}}},
         "augment": {"warp": {"bend": 0.1}},
@@ -148,5 +155,8 @@ class PageReader(HTMLParser):
 
     @property
     def is_self_contained(self):
-        inside = all(address.startswith(("#", "data:image/png")) for address in self.addresses)
+        inside = all(
+            address.startswith("data:image/png") or not re.search(":|//", address)
+            for address in self.addresses
+        )
         return inside and not {"script", "link", "iframe"} & set(self.tags)

@@ -180,7 +180,8 @@ def test_the_report_names_only_keys_and_runs_that_were_logged(tmp_path, server):
             assert all(group["name"].removesuffix(".value") in run["config"] for run in runs)
         for panel in block["metadata"]["panelBankSectionConfig"]["panels"]:
             shows = panel["config"]
-            keys = {*shows.get("metrics", []), *shows.get("mediaKeys", []), shows.get("xAxis")} - {None}
+            axes = [shows[axis].removeprefix("summary:") for axis in ("xAxis", "yAxis") if shows.get(axis)]
+            keys = {*shows.get("metrics", []), *shows.get("mediaKeys", []), *axes}
             assert any(all(is_logged(key, run) for key in keys) for run in runs), keys
             named |= keys
     assert named >= {"accuracy", "health_seconds", "pictures/tsne", "machines/pump/official_score", "recall"}

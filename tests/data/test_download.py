@@ -1,4 +1,6 @@
+import hashlib
 import io
+import json
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -23,11 +25,26 @@ def packed(names):
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.server.asked.append(self.path)
-        if (data := self.server.files.get(self.path)) is None:
+        files = self.server.files
+        if "faultshot" not in self.headers["User-Agent"]:
+            self.send_error(403)
+        elif self.path.startswith("/api/records/") and self.server.sums is not None:
+            sums = {path: hashlib.md5(data).hexdigest() for path, data in files.items()} | self.server.sums
+            listed = [
+                {"key": path.rpartition("/")[2], "checksum": f"md5:{md5}"} for path, md5 in sums.items()
+            ]
+            self.answer(200, json.dumps({"files": listed}).encode())
+        elif self.path in files:
+            start = int(self.headers.get("Range", "bytes=0-")[6:-1]) * self.server.ranges
+            self.server.asked.append((self.path, start))
+            self.answer(
+                416 if start >= len(files[self.path]) else 206 if start else 200, files[self.path][start:]
+            )
+        else:
             self.send_error(404)
-            return
-        self.send_response(200)
+
+    def answer(self, status, data):
+        self.send_response(status)
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()
         self.wfile.write(data[: len(data) // 2] if self.path in self.server.cut else data)
@@ -41,6 +58,7 @@ def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files, server.cut, server.asked = {FAN: packed(CLIPS)}, set(), []
+        server.sums, server.ranges = {}, True
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -68,19 +86,24 @@ def test_all_machines_land_in_the_baselines_layout(server, tmp_path):
     assert download(server, tmp_path) == 0
     assert len(files_in(tmp_path)) == 28
     assert {"dev_data/raw/ToyCar/test/a.wav", "eval_data/raw/Vacuum/train/a.wav"} < files_in(tmp_path)
-    assert "/record/7860847/files/eval_data_Vacuum_test.zip" in server.asked
+    assert ("/record/7860847/files/eval_data_Vacuum_test.zip", 0) in server.asked
 
 
-def test_an_interrupted_download_goes_on_and_fetches_nothing_twice(server, tmp_path, capsys):
+@pytest.mark.parametrize("ranges", [True, False])
+def test_an_interrupted_download_goes_on_and_fetches_nothing_twice(server, tmp_path, capsys, ranges):
+    server.ranges = ranges
     valve = FAN.replace("fan", "valve")
-    server.files[valve] = packed(["valve/train/a.wav", "valve/test/b.wav"])
+    server.files[valve] = packed(
+        ["valve/train/a.wav", "valve/test/b.wav", *(f"{n}.txt" for n in range(3000))]
+    )
     server.cut.add(valve)
     assert download(server, tmp_path, "FAN", "valve") == 2
     assert "run the command again" in capsys.readouterr().err
-    assert files_in(tmp_path) == FAN_FILES
+    assert files_in(tmp_path) == FAN_FILES | {".download/dev_valve.zip"}
     server.cut.clear()
     assert download(server, tmp_path, "fan", "valve") == 0
-    assert server.asked == [FAN, valve, valve]
+    assert [path for path, _ in server.asked] == [FAN, valve, valve]
+    assert (server.asked[-1][1] > 0) == ranges
     assert (tmp_path / "dev_data/raw/valve/test/b.wav").read_text() == "content of valve/test/b.wav"
 
 
@@ -94,6 +117,21 @@ def test_a_damaged_archive_leaves_nothing(server, tmp_path, capsys, data):
     assert download(server, tmp_path, "fan") == 2
     assert "dev_fan.zip arrived damaged" in capsys.readouterr().err
     assert not files_in(tmp_path)
+
+
+def test_an_archive_that_is_not_the_published_one_is_refused(server, tmp_path, capsys):
+    server.sums[FAN] = 32 * "0"
+    assert download(server, tmp_path, "fan") == 2
+    assert "MD5" in capsys.readouterr().err and not files_in(tmp_path)
+
+
+def test_a_mirror_without_sums_serves_and_a_whole_archive_is_not_fetched_again(server, tmp_path, capsys):
+    server.sums = None
+    (tmp_path / ".download").mkdir()
+    (tmp_path / ".download/dev_fan.zip").write_bytes(server.files[FAN])
+    assert download(server, tmp_path, "fan") == 0
+    assert "no MD5" in capsys.readouterr().out and files_in(tmp_path) == FAN_FILES
+    assert server.asked == [(FAN, len(server.files[FAN]))]
 
 
 def test_an_archive_cannot_write_elsewhere(server, tmp_path):

@@ -107,6 +107,32 @@ def test_a_contiguous_share_is_plotted_in_seconds(tmp_path, add, charts):
     assert legend(by_windows)[-1] == "the paper's BiGAN, on its own data"
 
 
+def test_folds_get_a_mean_and_a_spread_and_no_curve(tmp_path, add, charts):
+    for fold, accuracy in enumerate((0.7, 0.8, 0.9)):
+        for seed in (0, 1):
+            add({"data.fold": fold, "seed": seed}, accuracy + 0.02 * seed)
+    assert ["os_ek (as published)", "3", "2", "81.00 ± 10.00", "0.0"] in report(tmp_path).rows
+    assert set(charts) == {"diagnosis"}
+
+
+def test_unequal_windows_and_shots_are_shown(tmp_path, add, capsys):
+    add()
+    add(results={"model": "rf_ek", "window": 8192, "shots": "all"}, model={"name": "rf_ek"})
+    page = report(tmp_path)
+    assert differing(tmp_path) == ["method", "shots", "window"]
+    for text in (page.text, capsys.readouterr().out, (tmp_path / "tables/diagnosis.tex").read_text()):
+        assert "1620 for os" in text and "8192 for rf" in text and "all for rf" in text
+
+
+def test_runs_are_linked_and_a_papers_table_stands_only_beside_its_experiment(tmp_path, add):
+    job = add(results=diagnosis(["healthy", "inner"]).metrics).rename(tmp_path / "a=1 #2")
+    (job / "report.html").touch()
+    page = report(tmp_path)
+    assert "a%3D1%20%232/report.html" in page.addresses and "99.55" not in page.text
+    add({"trials": 5})
+    assert "99.55" in report(tmp_path).text
+
+
 def test_any_numeric_setting_gets_a_curve(tmp_path, add, charts):
     for window in (1600, 200, 800):
         add({"data.window": window}, window / 2000)

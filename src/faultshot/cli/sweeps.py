@@ -10,14 +10,14 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from hydra import compose
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, OmegaConf, read_write
 
 from faultshot.errors import InputError
+from faultshot.files import write_whole
 from faultshot.parts.digest import digest
-from faultshot.recordings.reader import OPENERS
-from faultshot.reporting.comparison_page import write_comparison
-from faultshot.reporting.terminal import print_comparison
+from faultshot.recordings.folders import walk_folder
 from faultshot.runs.provenance import files_digest, source_digest
 from faultshot.runs.sweep import FOLDER_VARIABLE, Sweep
 
@@ -33,10 +33,16 @@ def open_sweep(config: DictConfig) -> None:
     }
     choices = {
         key: list(override.sweep_string_iterator())
-        for key, override in overrides.items()
         if override.is_discrete_sweep()
+        else [str(override.input_line)]
+        for key, override in overrides.items()
+        if override.is_sweep_override()
     }
-    jobs = math.prod(map(len, choices.values()))
+    if tuning := "n_trials" in hydra.sweeper:
+        _prepare_tuning(config)
+    elif intervals := [key for key, override in overrides.items() if override.is_interval_sweep()]:
+        raise InputError(f"{intervals[0]}: an interval needs hydra/sweeper=optuna. Or list the values.")
+    jobs = hydra.sweeper.n_trials if tuning else math.prod(map(len, choices.values()))
     if not 0 < jobs <= _MOST_JOBS:
         raise InputError(f"A sweep has from 1 to {_MOST_JOBS} jobs, and this one has {jobs}.")
     origin = digest(source_digest(), _data_digest(config.data.get("root")))
@@ -44,16 +50,44 @@ def open_sweep(config: DictConfig) -> None:
         OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
     )
     default = Path("outputs", f"{config.name}-{digest(settings, choices, origin)[:8]}")
-    sweep = Sweep(
-        Path(config.out or default).expanduser().absolute(), origin, list(choices), jobs, time.time()
-    )
+    folder = Path(config.out or default).expanduser().absolute()
+    firsts = {key: values[0] for key, values in choices.items()}
+    sweep = Sweep(folder, origin, firsts, jobs, time.time(), tuning, _windows_differ(choices))
     sweep.start()
     os.environ[FOLDER_VARIABLE] = str(sweep.folder)
     print(f"Sweep of {jobs} jobs over {', '.join(choices) or 'nothing'}, into {sweep.folder}", flush=True)
+    if sweep.equal_windows and not (config.data.get("window") or "data.window" in choices):
+        print("The models' own windows differ, so all get the one chosen from the healthy data.", flush=True)
+
+
+def _windows_differ(choices: dict[str, list[str]]) -> bool:
+    if "model.window" in choices:
+        return False
+    return (
+        len({compose("config", [f"model={name}"]).model.get("window") for name in choices.get("model", [])})
+        > 1
+    )
+
+
+def _prepare_tuning(config: DictConfig) -> None:
+    """Optuna's sweeper would minimise the score, and draw other trials each time, so that nothing resumed."""
+    sweeper = config.hydra.sweeper
+    if any(line.endswith("sweeper.direction=minimize") for line in config.hydra.overrides.hydra):
+        raise InputError(
+            "A job returns its validation score, of which more is better: leave out direction=minimize."
+        )
+    with read_write(sweeper):
+        sweeper.direction = "maximize"
+        if sweeper.sampler.get("seed", 0) is None:
+            with read_write(sweeper.sampler):
+                sweeper.sampler.seed = config.seed
 
 
 def close_sweep(folder: Path) -> int:
     """Write the comparison of this sweep's jobs, and return the exit code."""
+    from faultshot.reporting.comparison_page import write_comparison
+    from faultshot.reporting.terminal import print_comparison
+
     sweep = Sweep.open(folder)
     ends = sweep.ends()
     counts = Counter(end.status for end in ends)
@@ -61,9 +95,14 @@ def close_sweep(folder: Path) -> int:
         runs = [folder / end.name for end in ends if end.status in ("done", "skipped", "failed")]
         print_comparison(runs)
         print(f"Report: {write_comparison(runs, folder)}")
-    lost = sweep.jobs - len(ends)
+    if sweep.tuning and succeeded:
+        best = max(ends, key=lambda end: end.validation or 0)
+        write_whole(folder / "best.txt", best.values + "\n")
+        print(f"Best by validation: {best.values} ({best.detail}), saved in {folder / 'best.txt'}")
+    # A tuning sweeper stops early once it has tried a whole grid.
+    lost = 0 if sweep.tuning else sweep.jobs - len(ends)
     summary = [f"{count} {status}" for status, count in [*counts.items(), ("never ended", lost)] if count]
-    print(f"Sweep of {sweep.jobs} jobs: {', '.join(summary)}")
+    print(f"Sweep of {len(ends) + lost} jobs: {', '.join(summary)}")
     problems = Counter(end.detail for end in ends if end.status in ("failed", "refused"))
     for message, count in problems.items():
         print(f"faultshot: {count} failed: {message}", file=sys.stderr)
@@ -76,11 +115,7 @@ def _data_digest(root: str | None) -> str | None:
     folder = Path(root).expanduser()
     if not folder.is_dir():
         raise InputError(f"data.root: {folder} is not a folder.")
-    found = sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in OPENERS
-        and path.is_file()
-        and path.relative_to(folder).parts[0] != "outputs"
-    )
+    found = [
+        path for path in walk_folder(folder).recordings if path.relative_to(folder).parts[0] != "outputs"
+    ]
     return files_digest(found)

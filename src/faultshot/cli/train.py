@@ -14,14 +14,16 @@ from typing import Any
 import hydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException, OverrideParseException
 from hydra.experimental.callback import Callback
 from hydra.types import RunMode
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from faultshot.cli.main import ERROR, INTERRUPTED
 from faultshot.cli.overrides import quote_text_values
+from faultshot.cli.unused import refuse_unused
 from faultshot.errors import InputError
 from faultshot.runs.sweep import FOLDER_VARIABLE
 
@@ -35,6 +37,7 @@ def main() -> int:
     sys.argv[1:] = quote_text_values(sys.argv[1:])
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, instead of printing advice for programmers.
     os.environ.pop(FOLDER_VARIABLE, None)
+    OmegaConf.register_new_resolver("machines_in", _machines_in, replace=True)
     try:
         hydra.main(str(CONFIGS), "config", version_base="1.3")(run)()
         if folder := os.environ.get(FOLDER_VARIABLE):
@@ -49,7 +52,8 @@ def main() -> int:
     return 0
 
 
-def run(config: DictConfig) -> None:
+def run(config: DictConfig) -> float | None:
+    """One job. In a sweep it returns its validation score, for a sweeper that tunes."""
     from faultshot.cli.configuration import build_job, plain_config
 
     state = HydraConfig.get()
@@ -60,10 +64,11 @@ def run(config: DictConfig) -> None:
     if state.mode == RunMode.MULTIRUN:
         from faultshot.cli.sweep_job import run_sweep_job
 
-        run_sweep_job(config, overrides, state.job.num)
-    else:
-        with _one_line_errors():
-            build_job(plain_config(config), overrides).run()
+        return run_sweep_job(config, overrides, state)
+    with _one_line_errors():
+        refuse_unused(config, overrides)
+        build_job(plain_config(config), overrides).run()
+    return None
 
 
 class SweepOpener(Callback):
@@ -72,6 +77,15 @@ class SweepOpener(Callback):
 
         with _one_line_errors():
             open_sweep(config)
+
+
+def _machines_in(root: str | None, healthy: str | None) -> str:
+    """The machines' folders under `root`, as the values of a sweep."""
+    from faultshot.data.signal_folders import list_machines
+
+    folder = Path(root).expanduser() if root else None
+    names = list_machines(folder, healthy) if folder and folder.is_dir() else []
+    return ",".join(QuotedString(name, Quote.single).with_quotes() for name in names) or "null"
 
 
 @contextlib.contextmanager

@@ -11,6 +11,8 @@ RulesName = Literal["dcase2020", "dcase2021", "dcase2022", "auc"]
 """DCASE kept 2022's rules up to 2025, and they serve plain folders. MIMII and ToyADMOS report the AUC."""
 
 FIRST_SECTION = "section_00"
+DEVELOPMENT_TYPES = ("bearing", "fan", "gearbox", "slider", "ToyCar", "ToyTrain", "valve")
+"""Since 2022."""
 EVALUATION_TYPES = {
     2023: ("bandsaw", "grinder", "shaker", "ToyDrone", "ToyNscale", "ToyTank", "Vacuum"),
     2024: (

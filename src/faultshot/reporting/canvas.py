@@ -11,7 +11,9 @@ from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from faultshot.reporting.document import Picture
 
@@ -21,6 +23,10 @@ MARKERS = "os^Dv"
 STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a `$` in a condition's name is not a formula
     "text.usetex": False,
+    "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
+    "savefig.dpi": "figure",
     "font.size": 9,
     "figure.titlesize": 11,
     "figure.labelsize": 9,
@@ -53,6 +59,8 @@ class Album:
 
     folder: Path
     stamp: str
+    vector: bool = True
+    """Whether a PDF is saved beside each PNG, which doubles the time."""
     pictures: dict[str, Picture] = field(default_factory=dict)
 
     @contextmanager
@@ -63,14 +71,21 @@ class Album:
             stamp = wrap(self.stamp, int(15 * width))
             heading = 0.5 + 0.14 * stamp.count("\n")
             height += heading
-            figure = Figure((width, height))
-            figure.set_layout_engine("constrained", h_pad=0.06, rect=(0, 0, 1, 1 - heading / height))
+            figure = Figure((width, height), dpi=130)
+            FigureCanvasAgg(figure)
+            layout = ConstrainedLayoutEngine(h_pad=0.06, rect=(0, 0, 1, 1 - heading / height))
+            figure.set_layout_engine(layout)
             figure.text(0.1 / width, 1 - 0.06 / height, title, va="top", size=11, weight="bold")
             figure.text(0.1 / width, 1 - 0.28 / height, stamp, va="top", size=8, color=GREY)
             yield figure
             self.folder.mkdir(parents=True, exist_ok=True)
             path = self.folder / f"{name}.png"
-            figure.savefig(path, dpi=130, metadata={"Title": title, "Description": self.stamp})
+            # Laid out once here: saving would draw all of it a second time for that.
+            layout.execute(figure)
+            figure.set_layout_engine(None)
+            figure.savefig(path, metadata={"Title": title, "Description": self.stamp})
+            if self.vector:
+                figure.savefig(path.with_suffix(".pdf"), metadata={"Title": title, "CreationDate": None})
         self.pictures[name] = Picture(path, caption)
 
 

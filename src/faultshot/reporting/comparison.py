@@ -1,30 +1,41 @@
-"""Runs grouped into setups that differ by seed alone, and the settings that tell the setups apart."""
+"""Runs grouped into setups that differ by seed and fold alone, and the settings that tell the setups apart."""
 
 import json
-from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 from typing import Any, TypeVar
 
+import pandas as pd
+
 from faultshot.evaluation.interval import mean_interval
-from faultshot.reporting.run_folders import RunFolder
+from faultshot.reporting.run_folders import SavedRun
 from faultshot.reporting.settings import augmentation_names, flat_settings, method_name, setting_text
 
 Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
 
 SCORES = {"diagnosis": ("accuracy", "Accuracy"), "detection": ("official_score", "Official score")}
-KINDS = ("as published", "modified", "faultshot's own")
+KINDS = ("as published", "modified", "faultshot's own", "custom", "baseline")
 PLACE = ("data", "scenario")
 """The settings that say what a method was tried on."""
 FRACTION, SAMPLING = "data.health_fraction", "data.health_sampling"
+FOLD, SNR = "data.fold", "data.test_snr_db"
+GIVEN = {"window": "samples a window", "shots": "shots"}
+"""What a method was really given, which its own defaults can decide."""
 
 _NO_EFFECT = {"seed", "out", "name", "pictures", "logger", "overrides", "provenance"}
 _HASHES = ("provenance.source", "provenance.data")
 _OF_THE_METHOD = ("model.", "scorer", "augment")
-_IMPLIED = (*_OF_THE_METHOD, "scenario.", "data.root", "provenance.", "budget.seeds")
+_IMPLIED = (
+    *_OF_THE_METHOD,
+    "scenario.",
+    "data.root",
+    "data.machine",
+    "window",
+    "provenance.",
+    "budget.seeds",
+)
 """Settings that mostly follow from a choice such as `model=`, and are shown only where they add to it."""
 
 
@@ -33,13 +44,15 @@ class Estimate:
     mean: float
     interval: Sequence[float] | None = None
     over: str = ""
-    """What the 95% interval varies over: "seeds" or "shots"."""
+    """What the interval varies over. It is 95% for "seeds" and "shots", and the mean ± `spread` for "folds"."""
+    spread: float | None = None
+    """The standard deviation over folds."""
 
 
 @dataclass(frozen=True, eq=False)
 class Setup:
-    runs: Sequence[RunFolder]
-    """One for each seed."""
+    runs: Sequence[SavedRun]
+    """One for each seed and fold."""
 
     @property
     def results(self) -> dict[str, Any]:
@@ -52,33 +65,50 @@ class Setup:
     @cached_property
     def settings(self) -> dict[str, Any]:
         config = self.runs[0].config
-        return _effective(config) | {
-            "method": method_name(self.results),
-            "data": self.results["data"],
-            "scenario": self.results.get("scenario", ""),
-            "augment": augmentation_names(config),
-        }
+        given = {key: self.results[key] for key in GIVEN if key in self.results}
+        return (
+            _effective(config)
+            | given
+            | {
+                "method": method_name(self.results),
+                "data": self.results["data"],
+                "scenario": self.results.get("scenario", ""),
+                "augment": augmentation_names(config),
+            }
+        )
 
     def text(self, key: str) -> str:
         text = setting_text(self.settings.get(key, ""))
         return text.rpartition(".")[2] if key.endswith("_target_") else text
 
+    def values(self, *path: str) -> pd.Series:
+        """Each run's value at a path into `metrics.json`, by fold and seed."""
+        values: dict[tuple[int, int], Any] = {_replicate(run): run.results for run in self.runs}
+        for key in path:
+            values = {run: value[key] for run, value in values.items() if key in value}
+        return pd.Series(values, dtype=float)
+
     def estimate(self, *path: str) -> Estimate | None:
         """Of the value at a path into `metrics.json`."""
-        values: list[Any] = [run.results for run in self.runs]
-        for key in path:
-            values = [value[key] for value in values if key in value]
+        values = self.values(*path)
         if len(values) > 1:
-            low, high = mean_interval(values)
+            if len(folds := values.groupby(level=0).mean()) > 1:
+                mean, spread = float(folds.mean()), float(folds.std())
+                return Estimate(mean, (max(0.0, mean - spread), min(1.0, mean + spread)), "folds", spread)
+            low, high = mean_interval(values.tolist())
             return Estimate(fmean(values), (max(0.0, low), min(1.0, high)), "seeds")
         if path == ("accuracy",) and "accuracy_interval" in self.results:
-            return Estimate(values[0], self.results["accuracy_interval"], "shots")
-        return Estimate(values[0]) if values else None
+            return Estimate(self.results["accuracy"], self.results["accuracy_interval"], "shots")
+        return Estimate(float(values.iloc[0])) if len(values) else None
+
+    def count(self, what: str) -> int:
+        """How many "folds" or "seeds" it has."""
+        return len({_replicate(run)[what == "seeds"] for run in self.runs})
 
     def mean(self, key: str) -> float:
         return fmean(run.results[key] for run in self.runs)
 
-    @property
+    @cached_property
     def score(self) -> Estimate | None:
         return self.estimate(SCORES[self.results["task"]][0])
 
@@ -97,8 +127,9 @@ class Comparison:
     @property
     def subject(self) -> str:
         """What is compared, such as "method and scenario"."""
+        chosen = [key for key in self.differing if key not in GIVEN or key in self.swept]
         nouns = {"method": "method", "augment": "augmentation", "data": "data", "scenario": "scenario"}
-        named = dict.fromkeys(nouns.get(key, "setting") for key in self.differing or ["method"])
+        named = dict.fromkeys(nouns.get(key, "setting") for key in chosen or ["method"])
         return " and ".join(named)
 
     @property
@@ -112,20 +143,49 @@ class Comparison:
         )
 
     @cached_property
+    def table(self) -> pd.DataFrame:
+        """The settings as text, a row for each setup."""
+        keys = dict.fromkeys(["method", *PLACE, *(key for setup in self.setups for key in setup.settings)])
+        return pd.DataFrame([{key: setup.text(key) for key in keys} for setup in self.setups])
+
+    @cached_property
     def differing(self) -> list[str]:
         """The settings that differ, less those that merely follow from another."""
-        keys = list(dict.fromkeys(key for setup in self.setups for key in setup.settings))
+        keys = self._varying([])
         overridden = {key.lstrip("+~") for setup in self.setups for key in setup.runs[0].config["overrides"]}
-        free = [key for key in dict.fromkeys(["method", *PLACE, *keys]) if not key.startswith(_IMPLIED)]
-        chosen = [key for key in free if self._splits(key, [])]
+        chosen = [key for key in keys if not key.startswith(_IMPLIED)]
+        # Unequal windows are shown even where they follow from the method.
+        chosen += [key for key in self._varying([*PLACE, "data.window"]) if key == "window"]
         typed = [key for key in keys if key.startswith(_IMPLIED) and (key in overridden or key == "augment")]
-        chosen += [key for key in typed if self._splits(key, ["method", *PLACE])]
-        for key in sorted(
-            keys, key=lambda k: (k.startswith("provenance"), "_target_" not in k, k.count("."))
-        ):
-            if self._splits(key, chosen):
-                chosen.append(key)
+        chosen += [key for key in self._varying(["method", *PLACE]) if key in typed]
+        while rest := self._varying(chosen):
+            chosen.append(
+                min(rest, key=lambda k: (k.startswith("provenance"), "_target_" not in k, k.count(".")))
+            )
         return chosen
+
+    @cached_property
+    def swept(self) -> list[str]:
+        """The settings that differ for one method in one place."""
+        return self._varying(["method", *PLACE])
+
+    @property
+    def inequalities(self) -> list[str]:
+        """Warnings, where methods were given windows or shots that their defaults chose."""
+        lines = []
+        for key, noun in GIVEN.items():
+            if key not in self.differing or key in self.swept:
+                continue
+            by_method = self.table.groupby("method", sort=False)[key].agg(
+                lambda given: " or ".join(given.unique())
+            )
+            groups = by_method.groupby(by_method, sort=False).groups
+            parts = [f"{value} for {', '.join(methods)}" for value, methods in groups.items()]
+            remedy = (
+                "Set data.window to compare them." if key == "window" else "A supervised method takes all."
+            )
+            lines.append(f"Not like for like, in {noun}: {'; '.join(parts)}. {remedy}")
+        return lines
 
     def label(self, setup: Setup, without: Collection[str] = ()) -> str:
         def words(key: str) -> str:
@@ -133,7 +193,8 @@ class Comparison:
                 return self._short_method(setup)
             return setup.text(key) if key in PLACE else f"{setting_name(key)}={setup.text(key)}"
 
-        keys = [key for key in self.differing if key not in without and self.applies(key, setup)]
+        hidden = {*without, *(key for key in GIVEN if key not in self.swept)}
+        keys = [key for key in self.differing if key not in hidden and self.applies(key, setup)]
         return ", ".join(map(words, keys or ["method"]))
 
     def place(self, setup: Setup) -> str:
@@ -146,38 +207,40 @@ class Comparison:
 
     @cached_property
     def _varied(self) -> dict[str, set[str]]:
-        by_method = group_by(self.setups, lambda setup: setup.text("method"))
-        return {
-            method: {key for key in self.differing if len({setup.text(key) for setup in setups}) > 1}
-            for method, setups in by_method.items()
-        }
+        counts = self.table.groupby(self.table["method"].to_numpy())[self.differing].nunique()
+        return {method: set(row.index[row > 1]) for method, row in counts.iterrows()}
 
     def _short_method(self, setup: Setup) -> str:
         """The changes to a method are spelled out only where its runs have different ones."""
         stem = f"{setup.results['model']} ({KINDS[setup.kind]}"
         return setup.text("method") if sum(name.startswith(stem) for name in self._varied) > 1 else f"{stem})"
 
-    def _splits(self, key: str, given: Sequence[str]) -> bool:
-        alike = group_by(self.setups, lambda setup: tuple(map(setup.text, given)))
-        return any(len({setup.text(key) for setup in setups}) > 1 for setups in alike.values())
+    def _varying(self, given: Sequence[str]) -> list[str]:
+        """The settings that still differ among setups that agree in the `given` ones."""
+        alike = self.table.groupby(
+            [self.table[key].to_numpy() for key in given if key in self.table] or (lambda _: 0)
+        )
+        counts = alike.nunique().max()
+        return list(counts.index[counts > 1])
 
 
-def compare(runs: Iterable[RunFolder]) -> list[Comparison]:
-    """A comparison for each task. A repeat of a job adds no evidence, so each seed counts once."""
-    finished = (run for run in runs if run.results)
+def compare(runs: Iterable[SavedRun]) -> list[Comparison]:
+    """A comparison for each task. A repeat of a job adds no evidence, so each seed of a fold counts once."""
+    finished = [run for run in runs if run.results]
     same = group_by(finished, lambda run: json.dumps(_effective(run.config), sort_keys=True, default=str))
-    setups = [Setup(list({run.results["seed"]: run for run in seeds}.values())) for seeds in same.values()]
+    setups = [Setup(list({_replicate(run): run for run in some}.values())) for some in same.values()]
     setups.sort(key=lambda setup: (setup.kind, setup.text("method")))
     by_task = group_by(setups, lambda setup: setup.results["task"])
     comparisons = [Comparison(task, members) for task, members in sorted(by_task.items(), reverse=True)]
     return [Comparison(each.task, _in_order(each)) for each in comparisons]
 
 
-def group_by(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return groups
+def group_by(items: Sequence[Item], key: Callable[[Item], str]) -> dict[str, list[Item]]:
+    """In order of first appearance."""
+    positions = (
+        pd.RangeIndex(len(items)).to_series().groupby(pd.Index(map(key, items), dtype=object), sort=False)
+    )
+    return {name: [items[at] for at in members] for name, members in positions}
 
 
 def setting_name(key: str) -> str:
@@ -192,7 +255,12 @@ def is_number(value: Any) -> bool:
 
 def _effective(config: dict[str, Any]) -> dict[str, Any]:
     flat = flat_settings(config)
+    flat.pop(FOLD, None)
     return {key: flat[key] for key in flat if key.partition(".")[0] not in _NO_EFFECT or key in _HASHES}
+
+
+def _replicate(run: SavedRun) -> tuple[int, int]:
+    return run.config["data"].get("fold", 0), run.results["seed"]
 
 
 def _in_order(comparison: Comparison) -> list[Setup]:

@@ -2,27 +2,34 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from faultshot.errors import InputError
 from faultshot.files import write_whole
+from faultshot.monitor.spreadsheet import csv_text
 from faultshot.reporting import comparison_tables as tables
 from faultshot.reporting import published
 from faultshot.reporting.comparison import (
+    SCORES,
     Comparison,
     compare,
     setting_name,
 )
 from faultshot.reporting.comparison_sections import comparison_sections
 from faultshot.reporting.document import Page, Section, count
-from faultshot.reporting.run_folders import RunFolder, load_runs
+from faultshot.reporting.latex import latex_table
+from faultshot.reporting.run_folders import SavedRun, load_runs
+from faultshot.reporting.run_tables import MONITOR_MEANINGS, MONITOR_RATES
+from faultshot.reporting.scoreboards import TEST_COLUMNS, scoreboards
 
-_CSV_FILES = {"results.csv": tables.results_csv, "jobs.csv": tables.jobs_csv}
+_FILES = ("report.html", "results.csv", "jobs.csv", "tests.csv", "tables")
+_OPEN_SETUPS = 30
 _LISTED = {"Data": "data", "Method": "method", "Scenario": "scenario", "Budget": "budget.name"}
 
 
 def write_comparison(folders: Sequence[Path], out: Path) -> Path:
-    """Write `report.html`, `results.csv`, `jobs.csv` and `pictures/` into `out`, and return the page."""
+    """Write `report.html`, the CSV files, `tables/` and `pictures/` into `out`, and return the page."""
     runs = load_runs(folders)
     if not runs:
         raise InputError(f"No runs in {', '.join(map(str, folders))}. Name the `out` of a run or a sweep.")
@@ -31,33 +38,52 @@ def write_comparison(folders: Sequence[Path], out: Path) -> Path:
     comparisons = compare(runs)
     missing = tables.left_out(runs)
     sections = [Section("Failed and unfinished jobs", tables=[missing])] if missing.rows else []
+    tests = []
+    for name in (f"{task}{kind}.tex" for task in SCORES for kind in ("", "_summary")):
+        (out / "tables" / name).unlink(missing_ok=True)  # An earlier comparison's, which this one may lack.
     for comparison in comparisons:
+        overview, boards = tables.overview(comparison), scoreboards(comparison)
+        overview = replace(overview, folded=len(overview.rows) > _OPEN_SETUPS)
+        shown = [board.table for board in boards.values()]
+        sections.append(Section(f"{comparison.task.capitalize()} results", tables=[*shown, overview]))
         sections += comparison_sections(comparison, out / "pictures")
-    theirs = [published.FIGURES[comparison.task] for comparison in comparisons]
+        caution = " ".join([f"{comparison.shared}.", *comparison.inequalities, *tables.cautions(runs)])
+        for name, board in boards.items():
+            write_whole(out / "tables" / f"{name}.tex", latex_table(board.table, name, caution))
+            tests += board.tests
+    theirs = [
+        published.FIGURES[comparison.task]
+        for comparison in comparisons
+        if any(published.repeats_a_paper(setup.results) for setup in comparison.setups)
+    ]
     sections += [
         Section("The papers' own figures", published.CAUTION, tables=theirs),
+        Section("Runs", tables=[tables.linked_jobs(runs, out / "report.html")] if comparisons else []),
         Section("Settings", tables=[tables.shared_settings(comparison) for comparison in comparisons]),
     ]
     names = dict.fromkeys(str(run.config["name"]) for run in runs if "name" in run.config)
     title = f"Comparison of {count(len(runs), 'run')}: {', '.join(names)}"
-    page = Page("comparison", title, _facts(runs, comparisons), sections, notices=tables.cautions(runs))
-    page.write(out / "report.html")
-    for name, text in _CSV_FILES.items():
-        write_whole(out / name, text(comparisons))
+    notices = [*tables.cautions(runs), *(line for each in comparisons for line in each.inequalities)]
+    Page("comparison", title, _facts(runs, comparisons), sections, notices=notices).write(out / "report.html")
+    write_whole(out / "results.csv", tables.results_csv(comparisons))
+    write_whole(out / "jobs.csv", tables.jobs_csv(comparisons))
+    write_whole(
+        out / "tests.csv", csv_text(TEST_COLUMNS, ([row[key] for key in TEST_COLUMNS] for row in tests))
+    )
     return out / "report.html"
 
 
 def _refuse_to_overwrite(out: Path) -> None:
     page = out / "report.html"
     ours = page.is_file() and b'content="faultshot comparison"' in page.read_bytes()[:300]
-    taken = [name for name in ("config.yaml", "report.html", *_CSV_FILES) if (out / name).exists()]
+    taken = [name for name in ("config.yaml", *_FILES) if (out / name).exists()]
     if taken and not ours:
         raise InputError(
             f"{out} has a {taken[0]} that is not a comparison's. Name another folder with --out."
         )
 
 
-def _facts(runs: Sequence[RunFolder], comparisons: Sequence[Comparison]) -> dict[str, str]:
+def _facts(runs: Sequence[SavedRun], comparisons: Sequence[Comparison]) -> dict[str, str]:
     setups = [setup for comparison in comparisons for setup in comparison.setups]
     states = [f"{number} {state}" for state, number in Counter(run.status for run in runs).items()]
     if repeats := sum(bool(run.results) for run in runs) - sum(len(setup.runs) for setup in setups):
@@ -69,5 +95,7 @@ def _facts(runs: Sequence[RunFolder], comparisons: Sequence[Comparison]) -> dict
         facts[name] = "; ".join(values) if len(values) < 5 else ""
     seeds = sorted({run.results["seed"] for run in runs if run.results})
     facts["Seeds"] = f"{len(seeds)} (seed={','.join(map(str, seeds))})" if seeds else ""
+    rates = [key for each in comparisons for key in tables.rates(each) if key in MONITOR_RATES]
+    facts |= {MONITOR_RATES[key]: f"{MONITOR_MEANINGS[key]}." for key in rates}
     facts |= {each.score_name: published.score_meaning(each.setups[0].results) for each in comparisons}
     return {name: value for name, value in facts.items() if value}

@@ -14,7 +14,7 @@ from faultshot.reporting.comparison import KINDS, PLACE, Comparison, Estimate, S
 
 THEIRS = "the paper's, on its own data"
 THEIR_BIGAN = "the paper's BiGAN, on its own data"
-BAR_COLOURS = ("#9aa5b5", colour(0), colour(2))
+BAR_COLOURS = ("#9aa5b5", colour(0), colour(2), colour(1), "#c9b79c")
 BAR_PANELS_ACROSS = 5
 
 Curve = Sequence[tuple[float, Estimate]]
@@ -33,7 +33,7 @@ def draw_curves(
         axes.fill_between(x, low, high, color=colour(i), alpha=0.18, linewidth=0)
         (entries[label],) = axes.plot(x, mean, color=colour(i), marker=marker(i), markersize=4)
     if over := sorted({each.over for curve in curves.values() for _, each in curve} - {""}):
-        entries[f"95% interval over {' or '.join(over)}"] = Patch(color=GREY, alpha=0.25, linewidth=0)
+        entries[" or ".join(map(_interval_name, over))] = Patch(color=GREY, alpha=0.25, linewidth=0)
     if theirs:
         entries[THEIR_BIGAN] = _mark_theirs(axes, list(theirs), [100 * score for score in theirs.values()])
     positions = sorted({position for curve in curves.values() for position, _ in curve})
@@ -41,6 +41,8 @@ def draw_curves(
         axes.set_xscale("log")
         axes.minorticks_off()
         axes.set_xticks(positions, [f"{position:.4g}" for position in positions])
+    elif len(positions) <= 8 and all(isinstance(position, int) for position in positions):
+        axes.set_xticks(positions)
     bottom, top = axes.get_ylim()
     axes.set_ylim(max(0, min(bottom, top - 2)), top)
     axes.set_yticks([tick for tick in axes.get_yticks() if axes.get_ylim()[0] <= tick <= min(top, 100)])
@@ -78,7 +80,7 @@ def draw_bars(figure: Figure, comparison: Comparison, grid: ScoreGrid, theirs: M
             axes.text(104, y, f"{100 * estimate.mean:.2f}", va="center", size=8, in_layout=False)
             if estimate.interval:
                 ends = [100 * end for end in estimate.interval]
-                (entries[f"95% interval over {estimate.over}"],) = axes.plot(
+                (entries[_interval_name(estimate.over)],) = axes.plot(
                     ends, [y, y], "|-", color="black", linewidth=1
                 )
             if setup in theirs:
@@ -95,6 +97,10 @@ def _bar_ticks(comparison: Comparison) -> dict[str, str]:
 def _bars_shape(grid: ScoreGrid) -> tuple[int, int]:
     rows = math.ceil(len(grid) / BAR_PANELS_ACROSS)
     return rows, math.ceil(len(grid) / rows)
+
+
+def _interval_name(over: str) -> str:
+    return "± standard deviation over folds" if over == "folds" else f"95% interval over {over}"
 
 
 def _bounds(estimate: Estimate) -> Sequence[float]:

@@ -10,6 +10,7 @@ from faultshot.reporting.canvas import Album
 from faultshot.reporting.comparison import (
     FRACTION,
     SAMPLING,
+    SNR,
     Comparison,
     Estimate,
     Setup,
@@ -22,19 +23,31 @@ from faultshot.reporting.document import Picture, Section
 MOST_CURVES = 16
 MOST_BARS = 60
 MOST_FEATURE_SPACES = 36
+_AXES = {
+    "shots": ("number of shots", "Shots of each condition"),
+    SNR: ("noise", "Signal-to-noise ratio of the test data (dB)"),
+}
 
 
 def comparison_sections(comparison: Comparison, pictures: Path) -> Iterator[Section]:
     """Curves where a number was swept, and bars for the setups that lie on no curve."""
     scored = [setup for setup in comparison.setups if setup.score]
     on_curves: set[Setup] = set()
+    yield _verdicts(comparison)
     for key in comparison.differing:
         curves = _curves(comparison, scored, key)
-        if 0 < len(curves) <= MOST_CURVES:
-            members = Comparison(comparison.task, [setup for curve in curves for setup in curve])
-            section = _sensitivity if key == FRACTION and comparison.task == "diagnosis" else _trend
-            yield section(members, key, curves, Album(pictures, members.shared))
-            on_curves.update(members.setups)
+        is_sensitivity = key == FRACTION and comparison.task == "diagnosis"
+        charts = group_by(curves, lambda curve: comparison.place(curve[0]))
+        for place, some in ({"": curves} if is_sensitivity and curves else charts).items():
+            if len(some) <= MOST_CURVES:
+                members = Comparison(comparison.task, [setup for curve in some for setup in curve])
+                album = Album(pictures, members.shared)
+                yield (
+                    _sensitivity(members, key, some, album)
+                    if is_sensitivity
+                    else _trend(members, key, some, album, place)
+                )
+                on_curves.update(members.setups)
     if rest := [setup for setup in scored if setup not in on_curves]:
         # A sensitivity curve's last point is that method's ordinary result, so it joins the others.
         if FRACTION in comparison.differing:
@@ -42,7 +55,24 @@ def comparison_sections(comparison: Comparison, pictures: Path) -> Iterator[Sect
         members = Comparison(comparison.task, rest)
         yield from _side_by_side(members, Album(pictures, members.shared))
     yield _feature_spaces(comparison)
-    yield Section(f"All {comparison.task} results", tables=[tables.overview(comparison)])
+
+
+def _verdicts(comparison: Comparison) -> Section:
+    """With one data set, the table of every setup says the same."""
+    places = group_by(comparison.setups, comparison.place)
+    grids = [
+        tables.score_grid(
+            comparison,
+            f"{name}, in %",
+            {
+                place: {s: rate for s in setups if (rate := s.estimate(key))}
+                for place, setups in places.items()
+            },
+        )
+        for key, name in tables.rates(comparison).items()
+        if len(places) > 1
+    ]
+    return Section(f"Verdicts on whole files: {comparison.task}", tables=grids)
 
 
 def _curves(comparison: Comparison, setups: Sequence[Setup], key: str) -> list[list[Setup]]:
@@ -81,14 +111,14 @@ def _sensitivity(comparison: Comparison, key: str, curves: list[list[Setup]], al
     return Section("How much healthy data is needed?", pictures=list(album.pictures.values()))
 
 
-def _trend(comparison: Comparison, key: str, curves: list[list[Setup]], album: Album) -> Section:
+def _trend(comparison: Comparison, key: str, curves: list[list[Setup]], album: Album, place: str) -> Section:
     lines = {comparison.label(row[0], [key]): [(s.settings[key], _score(s)) for s in row] for row in curves}
-    title = f"{comparison.score_name} by {key}"
-    name = re.sub(r"\W", "_", f"{comparison.task}_by_{key}")
-    with album.draw(
-        name, title, _interval_caption(map(_score, comparison.setups)), (7.6, 3.6 + 0.1 * len(lines))
-    ) as figure:
-        draw_curves(figure, lines, key, f"{comparison.score_name} (%)", {})
+    subject, x_label = _AXES.get(key, (key, key))
+    title = ": ".join(filter(None, [f"{comparison.score_name} by {subject}", place]))
+    name = re.sub(r"\W", "_", f"{comparison.task}_by_{key}_{place}").rstrip("_")[:100]
+    caption = _interval_caption(map(_score, comparison.setups))
+    with album.draw(name, title, caption, (7.6, 3.6 + 0.1 * len(lines))) as figure:
+        draw_curves(figure, lines, x_label, f"{comparison.score_name} (%)", {})
     return Section(title, pictures=list(album.pictures.values()))
 
 
@@ -105,7 +135,7 @@ def _side_by_side(comparison: Comparison, album: Album) -> Iterator[Section]:
         caption = _interval_caption(each for column in grid.values() for each in column.values())
         with album.draw(name, title, caption, bars_size(comparison, grid)) as figure:
             draw_bars(figure, comparison, grid, theirs)
-        return Section(title, "", [album.pictures[name]], [table] if len(grid) > 1 else [])
+        return Section(title, "", [album.pictures[name]], [table] if name == "machines" else [])
 
     by_place = group_by(comparison.setups, comparison.place)
     grid = {place: {setup: _score(setup) for setup in setups} for place, setups in by_place.items()}

@@ -1,7 +1,10 @@
 """The tables that compare runs, for the page, the terminal and CSV."""
 
+import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from faultshot.monitor.spreadsheet import csv_text
 from faultshot.reporting.comparison import (
@@ -16,22 +19,26 @@ from faultshot.reporting.comparison import (
     setting_name,
 )
 from faultshot.reporting.document import QUICK_NOTICE, SIMULATED_NOTICE, Cell, Table, percent
-from faultshot.reporting.run_folders import RunFolder
-from faultshot.reporting.run_tables import CLASS_COLUMNS, MACHINE_COLUMNS, RATES
+from faultshot.reporting.run_folders import SavedRun
+from faultshot.reporting.run_tables import CLASS_COLUMNS, MONITOR_RATES, RATES, VALIDATION, machine_columns
 from faultshot.reporting.settings import setting_text
+
+_OTHER_MEASURES = (*MONITOR_RATES, *RATES, *(key for key, _ in VALIDATION.values()))
+_OPEN_JOBS = 12
 
 
 def interval_note(estimates: Sequence[Estimate | None]) -> str:
     over = {estimate.over for estimate in estimates if estimate}
     notes = {
         "seeds": "Means with 95% intervals over seeds, which redraw all that is random in a job.",
+        "folds": "Means ± standard deviations over folds, each fold a mean over its seeds.",
         "shots": "† One seed: its 95% interval is over the trials' draws of shots alone.",
         "": "A figure with no interval is from one seed.",
     }
     return " ".join(note for kind, note in notes.items() if kind in over)
 
 
-def cautions(runs: Sequence[RunFolder]) -> list[str]:
+def cautions(runs: Sequence[SavedRun]) -> list[str]:
     simulated = {run.results["simulated"] for run in runs if run.results}
     notices = [SIMULATED_NOTICE] if simulated == {True} else []
     if len(simulated) > 1:
@@ -43,25 +50,67 @@ def cautions(runs: Sequence[RunFolder]) -> list[str]:
 
 def overview(comparison: Comparison) -> Table:
     """A row for each setup, with the settings that differ."""
-    keys = comparison.differing or ["method"]
-    rates = RATES if comparison.task == "detection" else {}
-    seconds = ["Healthy (s)"] if FRACTION in keys and not rates else []
+    keys, setups = comparison.differing or ["method"], comparison.setups
+    counted = ["folds", "seeds"] if any(setup.count("folds") > 1 for setup in setups) else ["seeds"]
+    validation = dict([VALIDATION[comparison.task]])
+    before, after = (_present(comparison, part) for part in (rates(comparison), validation))
+    if comparison.task == "detection":
+        before, after = {}, before | after
+    seconds = ["Healthy (s)"] if FRACTION in keys and comparison.task == "diagnosis" else []
+    header = [
+        *map(setting_name, keys),
+        *map(str.capitalize, counted),
+        *before.values(),
+        comparison.score_name,
+    ]
     return Table(
-        f"{comparison.score_name} of every setup, in %",
-        [*map(setting_name, keys), "Seeds", comparison.score_name, *rates.values(), *seconds, "Training (s)"],
+        "Every setup, with scores in %",
+        [*header, *after.values(), *seconds, "Training (s)"],
         [
             [
                 *(setup.text(key) if comparison.applies(key, setup) else "" for key in keys),
-                str(len(setup.runs)),
-                _cell(setup.score),
-                *(_mean(rate) for rate in map(setup.estimate, rates)),
+                *(str(setup.count(what)) for what in counted),
+                *map(_mean, map(setup.estimate, before)),
+                estimate_cell(setup.score),
+                *map(_mean, map(setup.estimate, after)),
                 *(f"{setup.mean('health_seconds'):,.1f}" for _ in seconds),
                 f"{setup.mean('train_seconds'):,.1f}",
             ]
-            for setup in comparison.setups
+            for setup in setups
         ],
-        interval_note([setup.score for setup in comparison.setups]),
+        interval_note([setup.score for setup in setups]),
         labels=len(keys),
+    )
+
+
+def rates(comparison: Comparison) -> dict[str, str]:
+    """The keys and names of the rates of verdicts on whole files that any setup has."""
+    return _present(comparison, RATES if comparison.task == "detection" else MONITOR_RATES)
+
+
+def _present(comparison: Comparison, measures: Mapping[str, str]) -> dict[str, str]:
+    return {key: name for key, name in measures.items() if any(key in s.results for s in comparison.setups)}
+
+
+def linked_jobs(runs: Sequence[SavedRun], page: Path) -> Table:
+    """The finished runs, each with a link from `page` to its own."""
+
+    def link(run: SavedRun) -> Cell:
+        target = (run.path / "report.html").resolve()
+        if not target.is_file():
+            return Cell(run.path.name)
+        if target.drive != page.resolve().drive:
+            return Cell(run.path.name, link=target.as_uri())
+        relative = Path(os.path.relpath(target, page.resolve().parent))
+        return Cell(relative.parent.as_posix().lstrip("./") or run.path.name, link=quote(relative.as_posix()))
+
+    rows: list[list[Cell | str]] = [
+        [link(run), run.results["data"], percent(run.results.get(SCORES[run.results["task"]][0]), 2)]
+        for run in runs
+        if run.results
+    ]
+    return Table(
+        "Each run's own page", ["Run", "Data", "Score, in %"], rows, labels=2, folded=len(rows) > _OPEN_JOBS
     )
 
 
@@ -69,9 +118,9 @@ def score_grid(comparison: Comparison, title: str, grid: Mapping[str, Mapping[Se
     """Setups down and the grid's keys across, with the highest mean of each column in bold."""
     cells: dict[str, dict[str, Cell]] = {comparison.label(setup, PLACE): {} for setup in comparison.setups}
     for column, estimates in grid.items():
-        highest = max(estimate.mean for estimate in estimates.values())
+        highest = max((estimate.mean for estimate in estimates.values()), default=0)
         for setup, estimate in estimates.items():
-            cells[comparison.label(setup, PLACE)][column] = _cell(estimate, estimate.mean == highest)
+            cells[comparison.label(setup, PLACE)][column] = estimate_cell(estimate, estimate.mean == highest)
     note = interval_note([estimate for estimates in grid.values() for estimate in estimates.values()])
     rows = [[label, *(row.get(column, "–") for column in grid)] for label, row in cells.items()]
     return Table(title, ["Setup", *grid], rows, f"{note} Bold marks the highest mean of a column.")
@@ -81,7 +130,7 @@ def breakdowns(comparison: Comparison) -> list[Table]:
     """For each data set and scenario: Table III of the printer paper, or Table 3 of the sound report."""
     part, noun, measures = {
         "diagnosis": ("per_condition", "condition", CLASS_COLUMNS),
-        "detection": ("machines", "machine", MACHINE_COLUMNS),
+        "detection": ("machines", "machine", machine_columns(comparison.setups[0].results)),
     }[comparison.task]
     tables = []
     for place, setups in group_by(comparison.setups, comparison.place).items():
@@ -95,18 +144,20 @@ def breakdowns(comparison: Comparison) -> list[Table]:
                     label = ""
         title = f"Scores by {noun}, in %" + (f": {place}" if place else "")
         folded = comparison.task == "diagnosis" and len(comparison.setups) > 4
-        tables.append(Table(title, ["Setup", "Measure", *names], rows, "Means over seeds.", 2, folded))
+        tables.append(
+            Table(title, ["Setup", "Measure", *names], rows, "Means over seeds and folds.", 2, folded)
+        )
     return tables
 
 
 def shared_settings(comparison: Comparison) -> Table:
-    first = comparison.setups[0]
-    shared = [key for key in first.settings if len({setup.text(key) for setup in comparison.setups}) == 1]
+    first, counts = comparison.setups[0], comparison.table.nunique()
+    shared = [key for key in first.settings if counts[key] == 1]
     rows = [[key, setting_text(first.settings[key])] for key in shared]
     return Table(f"Settings shared by all {comparison.task} runs", ["Setting", "Value"], rows, "", 2, True)
 
 
-def left_out(runs: Sequence[RunFolder]) -> Table:
+def left_out(runs: Sequence[SavedRun]) -> Table:
     rows: list[list[Cell | str]] = [
         [
             run.path.name,
@@ -126,16 +177,16 @@ def results_csv(comparisons: Sequence[Comparison]) -> str:
         for setup in comparison.setups:
             score = setup.score
             low, high = (score and score.interval) or ("", "")
-            row = _csv_settings(comparison, setup) | {"seeds": len(setup.runs)}
+            row = _csv_settings(comparison, setup) | {what: setup.count(what) for what in ("seeds", "folds")}
             row |= {SCORES[comparison.task][0]: score and score.mean, "low": low, "high": high}
-            row |= {"interval_over": score and score.over}
-            others = (*RATES, "health_seconds", "train_steps", "train_seconds")
-            rows.append(row | {key: setup.mean(key) for key in others if key in setup.results})
+            row |= {"interval_over": score and score.over, "spread": score and score.spread}
+            others = (*_OTHER_MEASURES, "health_seconds", "train_steps", "train_seconds")
+            rows.append(row | {key: found.mean for key in others if (found := setup.estimate(key))})
     return _csv(rows)
 
 
 def jobs_csv(comparisons: Sequence[Comparison]) -> str:
-    """A row for each job and each of its conditions or machines, after one for the job as a whole."""
+    """A row for each job and each of its conditions, recordings or machines, after one for the job as a whole."""
     rows = []
     for comparison in comparisons:
         for setup in comparison.setups:
@@ -143,12 +194,14 @@ def jobs_csv(comparisons: Sequence[Comparison]) -> str:
                 job = (
                     {"job": str(run.path)} | _csv_settings(comparison, setup) | {"seed": run.results["seed"]}
                 )
-                whole = (SCORES[comparison.task][0], *RATES)
+                job["fold"] = run.config["data"].get("fold")
+                whole = (SCORES[comparison.task][0], *_OTHER_MEASURES)
                 rows.append(job | {key: run.results[key] for key in whole if key in run.results})
                 for part, noun in (("per_condition", "condition"), ("machines", "machine")):
                     rows += [
                         job | {noun: name} | scores for name, scores in run.results.get(part, {}).items()
                     ]
+                rows += [job | recording for recording in run.results.get("per_recording", [])]
     return _csv(rows)
 
 
@@ -172,11 +225,13 @@ def _mean(estimate: Estimate | None) -> str:
     return percent(estimate.mean if estimate else None)
 
 
-def _cell(estimate: Estimate | None, best: bool = False) -> Cell:
+def estimate_cell(estimate: Estimate | None, best: bool = False) -> Cell:
     if estimate is None:
         return Cell("–")
     detail = ""
-    if estimate.interval:
+    if estimate.spread is not None:
+        detail = f"± {percent(estimate.spread, 2)}"
+    elif estimate.interval:
         low, high = (percent(end, 2) for end in estimate.interval)
         detail = f"({low}–{high})" + "†" * (estimate.over == "shots")
     return Cell(percent(estimate.mean, 2), detail, "best" if best else "")

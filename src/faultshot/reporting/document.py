@@ -21,6 +21,8 @@ class Cell:
     detail: str = ""
     """Set smaller, after the text."""
     tone: Literal["", "bad", "best", "faint"] = ""
+    link: str = ""
+    """An address relative to the page."""
 
     def __str__(self) -> str:
         return f"{self.text} {self.detail}".strip()
@@ -58,7 +60,7 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Figure:
+class Headline:
     """A headline number."""
 
     name: str
@@ -72,7 +74,7 @@ class Page:
     title: str
     facts: dict[str, str]
     sections: Sequence[Section]
-    figures: Sequence[Figure] = ()
+    figures: Sequence[Headline] = ()
     notices: list[str] = field(default_factory=list)
 
     def write(self, path: Path) -> None:

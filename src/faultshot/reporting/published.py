@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from faultshot.data.sections import DEVELOPMENT_TYPES
 from faultshot.reporting.document import Table, percent
 
 _RATES_OBTAINED = "False alarms and recall are what the threshold really gave on the test clips."
@@ -29,6 +30,8 @@ PRINTER_SENSITIVITY = {60.0: 0.9207, 100.0: 0.9955}
 """Accuracy in the combined scenario by % of healthy windows: the two points that the paper's text gives."""
 
 _SCENARIOS = ("belt", "joint_bearing", "combined")
+_SOUND_SCORES = {"mobilefacenet_ae": "56.52", "baseline_mahalanobis": "56.91", "baseline_mse": "54.86"}
+_PRINTER_METHODS = {*PRINTER_ACCURACY, "bigan", "dcae", "cdbn", "esn_vae"}
 _PRINTER_CONDITIONS = {"H", "SB1", "SB2", "SB3", "JB1", "JB2", "JB3", "JB4"}
 
 FIGURES = {
@@ -46,7 +49,7 @@ FIGURES = {
     "detection": Table(
         "The sound report's official scores in %, on the DCASE 2023 development set",
         ["Its system", "Official score"],
-        [["mobilefacenet_ae", "56.52"], ["baseline_mahalanobis", "56.91"], ["baseline_mse", "54.86"]],
+        [list(row) for row in _SOUND_SCORES.items()],
         "Gou, Sun, Tu, Li and Shi, “A data augmentation-based approach for first-shot unsupervised anomalous "
         "sound detection”. Its own score is that of submission 2; the others are computed from its Table 3.",
     ),
@@ -55,6 +58,14 @@ FIGURES = {
 
 def score_meaning(results: Mapping[str, Any]) -> str:
     return SCORE_MEANINGS["diagnosis" if "conditions" in results else results.get("rules", "dcase2022")]
+
+
+def repeats_a_paper(results: Mapping[str, Any]) -> bool:
+    """Whether a run has one of a paper's methods, on that paper's kind of data or its simulated stand-in."""
+    if results["task"] == "diagnosis":
+        return results["model"] in _PRINTER_METHODS and printer_scenario(results) is not None
+    on_dcase = results.get("machines", {}).keys() >= set(DEVELOPMENT_TYPES)
+    return results["model"] in _SOUND_SCORES and (on_dcase or results["simulated"])
 
 
 def printer_scenario(results: Mapping[str, Any]) -> str | None:

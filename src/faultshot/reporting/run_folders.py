@@ -16,7 +16,7 @@ _FACTS = {"task", "model", "variant", "data", "simulated", "seed", "train_steps"
 
 
 @dataclass(frozen=True)
-class RunFolder:
+class SavedRun:
     path: Path
     config: dict[str, Any]
     results: dict[str, Any] = field(default_factory=dict)
@@ -28,9 +28,9 @@ class RunFolder:
         return "finished" if self.results else "failed" if self.failure else "unfinished"
 
 
-def load_runs(folders: Sequence[Path]) -> list[RunFolder]:
+def load_runs(folders: Sequence[Path]) -> list[SavedRun]:
     """Every run in or under the folders, once each."""
-    runs: dict[Path, RunFolder] = {}
+    runs: dict[Path, SavedRun] = {}
     for folder in folders:
         if not folder.is_dir():
             raise InputError(f"{folder} is not a folder. Name the `out` folder of a run or a sweep.")
@@ -38,7 +38,7 @@ def load_runs(folders: Sequence[Path]) -> list[RunFolder]:
     return list(runs.values())
 
 
-def read_run(folder: Path) -> RunFolder | None:
+def read_run(folder: Path) -> SavedRun | None:
     """None if no job wrote this folder. A damaged one reads as failed, so that the rest can be compared."""
     if not (folder / "config.yaml").is_file():
         return None
@@ -48,7 +48,7 @@ def read_run(folder: Path) -> RunFolder | None:
         config = None
     if not isinstance(config, dict) or "provenance" not in config:
         if (folder / "metrics.json").exists():
-            return RunFolder(folder, {}, failure="Its config.yaml is damaged.")
+            return SavedRun(folder, {}, failure="Its config.yaml is damaged.")
         if not (folder / "failed.txt").exists():
             return None
         config = config if isinstance(config, dict) else {}
@@ -58,15 +58,15 @@ def read_run(folder: Path) -> RunFolder | None:
         except ValueError:
             results = None
         if isinstance(results, dict) and results.keys() >= _FACTS:
-            return RunFolder(folder, config, results)
-        return RunFolder(folder, config, failure="Its metrics.json is damaged.")
+            return SavedRun(folder, config, results)
+        return SavedRun(folder, config, failure="Its metrics.json is damaged.")
     if (folder / "failed.txt").exists():
         message = (folder / "failed.txt").read_text(encoding="utf-8", errors="replace").strip()
-        return RunFolder(folder, config, failure=message or "It left no message.")
-    return RunFolder(folder, config)
+        return SavedRun(folder, config, failure=message or "It left no message.")
+    return SavedRun(folder, config)
 
 
-def _search(top: Path) -> Iterator[RunFolder]:
+def _search(top: Path) -> Iterator[SavedRun]:
     for folder, inside, _ in os.walk(top):
         inside[:] = sorted(
             (name for name in inside if name[0] != "." and name != "wandb"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from faultshot.evaluation.outcome import Outcome, RunFacts
 from faultshot.reporting.document import (
@@ -22,11 +22,15 @@ from faultshot.reporting.settings import flat_settings, method_name, setting_tex
 
 
 def write_run_page(
-    folder: Path, facts: RunFacts, outcome: Outcome, config: dict[str, Any], pictures: bool
+    folder: Path,
+    facts: RunFacts,
+    outcome: Outcome,
+    config: dict[str, Any],
+    pictures: bool | Literal["vector"],
 ) -> dict[str, Path]:
     """Write the page and the protocol's files, and return the pictures in `folder/pictures`, by name."""
     write_protocol_files(folder, outcome)
-    drawn = _draw(folder / "pictures", facts, outcome) if pictures else {}
+    drawn = _draw(folder / "pictures", facts, outcome, pictures == "vector") if pictures else {}
     tables = result_tables(outcome)
     settings = [[key, setting_text(value)] for key, value in flat_settings(config).items()]
     tables["config"] = Table("config.yaml", ["Setting", "Value"], settings, labels=2, folded=True)
@@ -65,12 +69,12 @@ def write_run_page(
     return {name: picture.path for name, picture in drawn.items()}
 
 
-def _draw(folder: Path, facts: RunFacts, outcome: Outcome) -> dict[str, Picture]:
+def _draw(folder: Path, facts: RunFacts, outcome: Outcome, vector: bool) -> dict[str, Picture]:
     # Imported here: most of a sweep's jobs draw nothing.
     from faultshot.reporting.canvas import Album
     from faultshot.reporting.run_pictures import draw_run
 
-    album = Album(folder, f"Data: {facts['data']}. Method: {method_name(facts)}")
+    album = Album(folder, f"Data: {facts['data']}. Method: {method_name(facts)}", vector)
     draw_run(album, outcome, facts["seed"])
     return album.pictures
 

@@ -42,23 +42,29 @@ def draw_run(album: Album, outcome: Outcome, seed: int) -> None:
 
 
 def _signals(album: Album, outcome: Outcome) -> None:
+    """A row for each condition in one panel, which draws many times faster than a panel for each."""
     labels = outcome.channel_labels[:SHOWN_CHANNELS]
-    grid = Grid(list(outcome.signals), panel=(2.6, 1.5))
-    caption = "One training window of each condition, from a random moment, all on the same scale."
+    windows = np.stack(list(outcome.signals.values()))[:, :SHOWN_CHANNELS]
+    windows = windows - windows.mean((0, 2), keepdims=True)
+    spacing = 2 * float(np.abs(windows).max()) or 1.0
+    seconds = np.arange(windows.shape[2]) / outcome.sample_rate
+    caption = (
+        "One training window of each condition, from a random moment, all on the same scale: the rows lie "
+        f"{spacing:.3g} apart in the signal's units. Each channel's mean over all conditions is taken off."
+    )
     if len(labels) < len(outcome.channel_labels):
         caption += f" The first {len(labels)} of {len(outcome.channel_labels)} channels are shown."
-    with album.draw("signals", "Signals by condition", caption, grid.size) as figure:
-        panels = grid.panels(figure, "Time (s)", wrap(labels[0], 18) if len(labels) == 1 else "Signal")
-        for axes, window in zip(panels.values(), outcome.signals.values(), strict=True):
-            seconds = np.arange(window.shape[1]) / outcome.sample_rate
-            lines = [
-                axes.plot(seconds, channel, color=colour(i), linewidth=0.6)[0]
-                for i, channel in enumerate(window[:SHOWN_CHANNELS])
-            ]
-            axes.margins(x=0)
-        _share_scale(panels.values())
-        if len(labels) > 1:
-            add_legend(figure, dict(zip(labels, lines, strict=True)))
+    size = 9.0, min(14.0, 1.2 + max(0.45 * len(windows), min(3.5, 1.2 * len(windows))))
+    with album.draw("signals", "Signals by condition", caption, size) as figure:
+        axes = figure.add_subplot(xlabel="Time (s)", ylim=(0.5 - len(windows), 0.5))
+        rows = -np.arange(len(windows))
+        lines = [
+            axes.plot(seconds, channel.T / spacing + rows, color=colour(i), linewidth=0.6)[0]
+            for i, channel in enumerate(windows.swapaxes(0, 1))
+        ]
+        axes.set_yticks(rows, [wrap(name, 24) for name in outcome.signals])
+        axes.margins(x=0)
+        add_legend(figure, dict(zip(labels, lines, strict=True)))
 
 
 def _tsne(album: Album, features: Mapping[str, np.ndarray], seed: int) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from faultshot.evaluation.outcome import Outcome, Prediction
-from faultshot.reporting.document import Cell, Figure, Table, count, percent
+from faultshot.reporting.document import Cell, Headline, Table, count, percent
 from faultshot.reporting.published import score_meaning
 
 Metrics = Mapping[str, Any]
@@ -41,18 +41,18 @@ DOMAIN_COLUMNS = {
 OPEN_VERDICTS = 30
 
 
-def headline(metrics: Metrics) -> list[Figure]:
+def headline(metrics: Metrics) -> list[Headline]:
     """The verdicts on whole files come first: they are what a user of the monitor gets."""
     # A detector's false alarms and recall say the same as quiet and found.
     repeated = ("quiet", "found") if "recall" in metrics else ()
     return [
-        Figure(name, f"{percent(metrics[key])}%", MONITOR_MEANINGS[key])
+        Headline(name, f"{percent(metrics[key])}%", MONITOR_MEANINGS[key])
         for key, name in MONITOR_RATES.items()
         if key in metrics and key not in repeated
     ] + _protocol_headline(metrics)
 
 
-def _protocol_headline(metrics: Metrics) -> list[Figure]:
+def _protocol_headline(metrics: Metrics) -> list[Headline]:
     if "accuracy" in metrics:
         detail = "Of single windows; one trial, so no interval"
         if "accuracy_interval" in metrics:
@@ -61,11 +61,11 @@ def _protocol_headline(metrics: Metrics) -> list[Figure]:
                 f"Of single windows, from {count(metrics.get('shots', 1), 'shot')}; "
                 f"95% interval {low} to {high}, over {metrics['trials']} draws of the shots; one seed"
             )
-        return [Figure("Accuracy", f"{percent(metrics['accuracy'], 2)}%", detail)]
+        return [Headline("Accuracy", f"{percent(metrics['accuracy'], 2)}%", detail)]
     if "official_score" not in metrics:
         return []
     figures = [
-        Figure("Official score", f"{percent(score, 2)}%", f"Of {_machines(metrics, part)}; 50% is chance")
+        Headline("Official score", f"{percent(score, 2)}%", f"Of {_machines(metrics, part)}; 50% is chance")
         for part, score in metrics["official_scores"].items()
     ]
     details = {"false_alarm_rate": "Of normal test clips", "recall": "Of anomalous test clips"}
@@ -74,7 +74,7 @@ def _protocol_headline(metrics: Metrics) -> list[Figure]:
             f"; the threshold was set for {percent(metrics['false_alarm_target'])}%"
         )
     return figures + [
-        Figure(name, f"{percent(metrics[key])}%", details[key])
+        Headline(name, f"{percent(metrics[key])}%", details[key])
         for key, name in RATES.items()
         if key in metrics
     ]

@@ -11,8 +11,6 @@ from rich.text import Text
 
 from faultshot.evaluation.outcome import Outcome, RunFacts
 from faultshot.monitor.labels import printable
-from faultshot.reporting.comparison import compare
-from faultshot.reporting.comparison_tables import cautions, overview
 from faultshot.reporting.document import SIMULATED_NOTICE, Table
 from faultshot.reporting.run_folders import load_runs
 from faultshot.reporting.run_tables import Metrics, headline, missing_metrics, score_tables
@@ -44,13 +42,21 @@ def print_metrics(metrics: Metrics) -> None:
 
 
 def print_comparison(folders: Sequence[Path]) -> None:
+    # These bring pandas and SciPy's statistics, which a single run does not wait for.
+    from faultshot.reporting.comparison import compare
+    from faultshot.reporting.comparison_tables import cautions, overview
+    from faultshot.reporting.scoreboards import summary
+
     runs = load_runs(folders)
     for comparison in compare(runs):
         _say("")
         _say(comparison.shared, "bold")
-        table = overview(comparison)
-        _print_table(table)
-        _say(table.note)
+        board = summary(comparison)
+        for table in [overview(comparison), *([board.table] if board else [])]:
+            _print_table(table)
+            _say(table.note)
+        for line in comparison.inequalities:
+            _say(line, "yellow")
     for run in runs:
         if not run.results:
             _say(f"In no mean, as it has no result ({run.status}): {run.path.name}", "red")

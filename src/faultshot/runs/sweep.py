@@ -13,6 +13,7 @@ from typing import Any, Literal
 from faultshot.errors import InputError
 from faultshot.files import write_whole
 from faultshot.parts.digest import digest
+from faultshot.reporting.settings import setting_text
 from faultshot.runs.folder import visible_files
 
 FOLDER_VARIABLE = "FAULTSHOT_SWEEP"
@@ -26,6 +27,9 @@ class JobEnd:
     name: str
     status: Literal["done", "skipped", "left out", "failed", "refused"]
     detail: str
+    validation: float | None = None
+    values: str = ""
+    """The swept overrides, as they would be typed."""
 
 
 @dataclass(frozen=True)
@@ -33,9 +37,14 @@ class Sweep:
     folder: Path
     origin: str
     """A hash of the source and the data."""
-    swept: list[str]
+    swept: dict[str, str]
+    """The first value of each swept key."""
     jobs: int
     started: float
+    tuning: bool = False
+    """Whether a sweeper chooses each job's values from the earlier jobs' validation scores."""
+    equal_windows: bool = False
+    """Whether the models' own windows differ, so that all take the one chosen from the data."""
 
     def start(self) -> None:
         if visible_files(self.folder):
@@ -55,11 +64,16 @@ class Sweep:
     def open(cls, folder: Path) -> "Sweep":
         return cls(**json.loads((folder / "sweep.json").read_text()) | {"folder": folder})
 
-    def job_name(self, overrides: dict[str, Any]) -> str:
+    def job_name(self, overrides: dict[str, Any], number: int) -> str:
         """The swept values, which also name the job's folder."""
         name = ",".join(f"{key}={overrides[key]}" for key in self.swept if key in overrides) or "job"
+        name = f"trial={number},{name}" if self.tuning else name
         safe = re.sub(r"[^\w=,.+-]+", "_", name)[:_LONGEST_JOB_NAME]
         return name if safe == name else f"{safe}-{digest(name)[:6]}"
+
+    def varied(self, overrides: dict[str, Any]) -> list[str]:
+        """The swept keys in which a job departs from the first job."""
+        return [key for key, first in self.swept.items() if setting_text(overrides.get(key)) != first]
 
     def record(self, number: int, end: JobEnd) -> str:
         """Enter a job's end in the ledger, and return a line of progress."""

@@ -1,0 +1,37 @@
+"""Refuses a setting that was typed but would have no effect."""
+
+from collections.abc import Collection
+from typing import Any
+
+from hydra.utils import get_class
+from omegaconf import DictConfig, OmegaConf
+
+from faultshot.errors import InputError, NotApplicableError
+
+_PROTOCOL = ("shots", "trials")
+
+
+def refuse_unused(
+    config: DictConfig, overrides: dict[str, Any], varied: Collection[str] | None = None
+) -> None:
+    """In a sweep, a setting may serve other models, and only jobs that would repeat one another are left out.
+
+    Args:
+        config: The job's, unresolved.
+        overrides: What was typed, by key.
+        varied: In a sweep, the keys in which this job departs from the first.
+    """
+    model: Any = OmegaConf.to_container(config.model)
+    if model.get("task") == "detection":
+        for key in overrides.keys() & {*_PROTOCOL, "scenario"}:
+            raise InputError(f"{key} has no effect on detection, which names no faults: leave it out.")
+    reasons = {}
+    if "${augment" not in str(model):
+        reasons["augment"] = "which makes up no anomalies"
+    if classifier := model.get("classifier"):
+        reasons["false_alarm_rate"] = "which has no calibrated threshold"
+        if getattr(get_class(classifier["_target_"]), "supervised", False):
+            reasons |= dict.fromkeys(_PROTOCOL, "which learns from all labelled windows")
+    for key, reason in reasons.items():
+        if key in (overrides if varied is None else varied):
+            raise NotApplicableError(f"{key} has no effect on {model.get('name')}, {reason}.")
