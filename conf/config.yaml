@@ -7,6 +7,7 @@ defaults:
   - augment: all
   - budget: standard
   - trainer: default
+  - callbacks: none
   - logger: wandb
   - override hydra/job_logging: none
   - override hydra/hydra_logging: none

@@ -11,11 +11,8 @@ from hydra.utils import instantiate
 
 from experiments.textbook import sound as textbook
 from faultshot.features.augment import BandMask
-from faultshot.parts.examples import Examples
-from faultshot.parts.rows import Windows
+from faultshot.models.log_mel import log_mel as make_log_mel
 from faultshot.parts.serialise import describe, restore, tensors_of
-from faultshot.training.learner import Training
-from faultshot.training.log_mel import LogMelLearner
 
 NOISES = ["white_noise", "pink_noise", "time_burst", "frequency_burst"]
 MASKS = ["band_mask", "time_mask"]
@@ -23,9 +20,7 @@ BAND_HZ = torch.from_numpy(librosa.mel_frequencies(130, fmax=8000)[1:-1]).float(
 
 
 def log_mel_stage(rate):
-    nothing = torch.zeros(1, dtype=torch.long)
-    healthy = Examples.of_windows(Windows(torch.zeros(1, 1), 1, nothing, nothing), rate)
-    stage = LogMelLearner().learn(healthy, Training("log-mel", 0, Path()))
+    stage = make_log_mel(rate)
     return restore(describe(stage), tensors_of(stage))
 
 

@@ -9,7 +9,7 @@ import yaml
 
 from experiments.jobs import train
 from faultshot import Monitor
-from faultshot.training.step_module import StepModule
+from faultshot.models import BiGAN
 from tests.folders import QUIET, predictions, refusal, run, signal_folder, snapshot, tone, write
 
 DIAGNOSE = ("+experiment=diagnose", "data.window=256")
@@ -142,25 +142,25 @@ def test_a_resumed_training_equals_an_unbroken_one(root, tmp_path, monkeypatch):
         *DIAGNOSE,
         f"data.root={root}",
         "model=bigan",
-        "budget.steps=70",
+        "budget.steps=14",
         "trainer.checkpoint_seconds=0",
     )
     monkeypatch.setenv("FAULTSHOT_CACHE", str(tmp_path / "cache"))
     run(tmp_path / "unbroken", *command)
     shutil.rmtree(tmp_path / "cache")
 
-    batches, training_step = [], StepModule.training_step
+    batches, training_step = [], BiGAN.training_step
 
-    def failing_once(module, position):
-        batches.append(position)
-        if len(batches) == 60:
+    def failing_once(module, batch):
+        batches.append(module.global_step)
+        if len(batches) == 10:
             raise OSError("the power failed")
-        training_step(module, position)
+        return training_step(module, batch)
 
-    monkeypatch.setattr(StepModule, "training_step", failing_once)
+    monkeypatch.setattr(BiGAN, "training_step", failing_once)
     assert train(*QUIET, *command, f"out={tmp_path / 'broken'}") == 2
     run(tmp_path / "broken", *command)
-    assert len(batches) <= 60 + 50
+    assert batches == [*range(10), *range(9, 14)]
     assert predictions(tmp_path / "broken") == predictions(tmp_path / "unbroken")
     assert not (tmp_path / "broken/failed.txt").exists()
 
@@ -172,10 +172,10 @@ def test_a_channel_that_barely_moves_is_refused_before_any_training(tmp_path, ca
 
 
 def test_ctrl_c_in_a_training_says_how_to_resume(root, tmp_path, monkeypatch, capsys):
-    def interrupt(*_):
+    def interrupt(module, batch):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(StepModule, "training_step", interrupt)
+    monkeypatch.setattr(BiGAN, "training_step", interrupt)
     monkeypatch.setattr("signal.signal", lambda *_: None)  # Lightning would ignore Ctrl-C from here on.
     assert (
         train(*QUIET, *DIAGNOSE, f"data.root={root}", "model=bigan", "seed=99", f"out={tmp_path / 'out'}")

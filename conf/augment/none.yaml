@@ -1,2 +1,2 @@
-# No made-up anomalies: the classes are the machines alone.
+# No pseudo-anomalies: the classes are the machines alone.
 {}

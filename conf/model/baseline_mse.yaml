@@ -4,17 +4,19 @@ task: detection
 published: true
 stages:
   log_mel:
-    _target_: faultshot.training.log_mel.LogMelLearner
+    _target_: faultshot.models.log_mel.log_mel
+    _partial_: true # the sample rate comes from the data
     bands: 128
     fft: 1024
     hop: 512
+    floor: 2.220446049250313e-16 # -156.5 dB
 scorer:
-  _target_: faultshot.training.autoencoder_scorer.BaselineLearner
+  _target_: faultshot.models.FrameAutoencoder
   score: mse
-  network:
-    batch_size: 256
-    learning_rate: 0.001
-    budgets:
-      quick: {steps: 20}
-      standard: {epochs: 100, steps: 5000}
-      paper: {epochs: 100}
+  batch_size: 256
+  learning_rate: 0.001
+  validation: 0.1 # of the frames, drawn at random
+  budgets:
+    quick: {steps: 20}
+    standard: {epochs: 100, steps: 5000}
+    paper: {epochs: 100}

@@ -6,13 +6,16 @@ defaults:
 name: bigan
 modified: true
 changes:
-  balance: ${model.modified} # the discriminator rests while it is winning
-  departures: ${model.modified} # the encoder learns to measure made-up departures from healthy
+  pseudo_anomalies: ${model.modified} # the encoder learns to measure random curves added to healthy windows
+  reconstruction: ${model.modified} # the generator learns to invert the encoder
   linear_start: ${model.modified} # the encoder starts out nearly linear
   schedule: ${model.modified} # a higher learning rate that falls to zero
 stages:
   encoder:
-    balance: ${model.changes.balance}
-    departures: ${model.changes.departures}
+    pseudo_anomalies: ${model.changes.pseudo_anomalies}
+    reconstruction: ${model.changes.reconstruction}
     linear_start: ${model.changes.linear_start}
     schedule: ${model.changes.schedule}
+    validation: 0.1
+    budgets:
+      standard: {steps: 600}

@@ -6,7 +6,7 @@ defaults:
 name: cdbn
 stages:
   encoder:
-    _target_: faultshot.training.cdbn.CdbnLearner
+    _target_: faultshot.models.CDBN
     filters: [16, 32, 100] # a layer each; the last is the number of features
     keep_positions: ${model.changes.invariance} # only then does a place in the window mean something
     kernel: 9

@@ -6,7 +6,7 @@ defaults:
 name: esn_vae
 stages:
   encoder:
-    _target_: faultshot.training.esn_vae.EsnVaeLearner
+    _target_: faultshot.models.ESNVAE
     units: 48
     leak: 0.3
     spectral_radius: 1.25

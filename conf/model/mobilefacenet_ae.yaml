@@ -1,4 +1,4 @@
-# The sound report's system: log-mel, a MobileFaceNet trained on made-up anomalies, an autoencoder per machine.
+# The sound report's system: log-mel, a MobileFaceNet trained on pseudo-anomalies, an autoencoder per machine.
 defaults:
   - /scorer/autoencoder@scorer
   - _self_
@@ -9,12 +9,13 @@ published: true
 pooled: true
 stages:
   log_mel:
-    _target_: faultshot.training.log_mel.LogMelLearner
+    _target_: faultshot.models.log_mel.log_mel
+    _partial_: true # the sample rate comes from the data
     bands: 128
     fft: 1024
     hop: 512
   encoder:
-    _target_: faultshot.training.sound_classifier.MobileFaceNetLearner
+    _target_: faultshot.models.MobileFaceNetClassifier
     augment: ${augment}
     loss: arcface # or softmax
     margin: 0.5

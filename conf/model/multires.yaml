@@ -6,7 +6,7 @@ published: true
 pooled: true
 stages:
   encoder:
-    _target_: faultshot.training.multires.MultiResolutionLearner
+    _target_: faultshot.models.MultiResolutionClassifier
     ffts: [256, 1024, 4096]
     sub_clusters: 16
     mixup: 0.5 # the share of clips that are mixed with another

@@ -1,7 +1,9 @@
 """The BiGAN's training step and embedding, and what Lightning and reading batches add to a step."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,15 +12,19 @@ from torch import Tensor
 
 from experiments.speed.case import Case
 from experiments.textbook.bigan import Bigan, encoder
+from faultshot.data.loaders import ExamplesData
+from faultshot.models import BiGAN
+from faultshot.models.base import Model
 from faultshot.networks.bigan import Encoder
-from faultshot.parts.rows import Rows, apply
-from faultshot.training.bigan import BiganLearner, BiganModule
+from faultshot.parts.examples import Examples
+from faultshot.parts.rows import Rows, Windows, apply
 from faultshot.training.cache import MappedRows
-from faultshot.training.learner import Training
-from faultshot.training.settings import Budgets, Hardware, Length
+from faultshot.training.devices import has_native_bfloat16
+from faultshot.training.trainer import TrainerRun
+from faultshot.training.trainer_settings import TrainerSettings
 
-_UNUSED = Budgets(quick=Length(steps=1), standard=Length(steps=1), paper=Length(steps=1))
-_LOOP_STEPS = 150
+_LOOP_STEPS = 300
+_paper_bigan = partial(BiGAN, reconstruction=False, schedule=False)
 
 
 def cases() -> Iterator[Case]:
@@ -34,23 +40,37 @@ def _label(windows: Tensor) -> str:
     return "{} windows of {} x {}".format(*windows.shape)
 
 
-def _trained(rows: Rows, batch_size: int, hardware: Hardware, steps: int) -> BiganModule:
-    module = BiganModule(BiganLearner(budgets=_UNUSED, batch_size=batch_size), rows)
+def examples_of(rows: Rows) -> Examples:
+    """Each row as a recording of its own."""
+    numbers = torch.arange(len(rows))
+    return replace(Examples.of_windows(Windows(torch.zeros(1, 1), 1, numbers, numbers), 16_000), rows=rows)
+
+
+def train(module: Model, data: ExamplesData, steps: int) -> None:
+    """As a run does, with its set-up and its last checkpoint."""
     with tempfile.TemporaryDirectory() as folder:
-        Training("bigan", 0, Path(folder), hardware=hardware).run(module, steps)
-    return module
+        TrainerRun("", Path(folder), steps, 0, TrainerSettings(accelerator="cpu"), {}, []).fit(module, data)
+
+
+def _bare_step(batch: Tensor, bfloat16: bool) -> Callable[[], None]:
+    model = _paper_bigan(*batch.shape[1:])
+    adam = torch.optim.Adam(model.parameter_groups(), model.learning_rate, model.betas, fused=True)
+
+    def step() -> None:
+        with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
+            loss, _ = model.losses(batch)
+        adam.zero_grad()
+        loss.backward()
+        adam.step()
+
+    return step
 
 
 def _steps(batch: Tensor) -> Iterator[Case]:
-    plain = Bigan(*batch.shape[1:])
-    for precision, name, target in ("auto", "", 4), ("float32", ", float32", 3):
-        module = _trained(batch, len(batch), Hardware(accelerator="cpu", precision=precision), steps=1)
+    plain = partial(Bigan(*batch.shape[1:]).step, batch)
+    for bfloat16, name, target in (has_native_bfloat16("cpu"), "", 4), (False, ", float32", 3):
         yield Case(
-            f"BiGAN training step{name}",
-            _label(batch),
-            lambda module=module: module.learn_batch(0),
-            lambda: plain.step(batch),
-            target=target,
+            f"BiGAN training step{name}", _label(batch), _bare_step(batch, bfloat16), plain, target=target
         )
 
 
@@ -68,19 +88,22 @@ def _embedding(windows: Tensor) -> Case:
 
 def _loop(path: Path) -> Case:
     """A whole training, with its set-up and checkpoint, against the same steps on one batch in memory."""
-    windows, hardware = torch.randn(6156, 1, 1620), Hardware(accelerator="cpu")
+    windows = torch.randn(6156, 1, 1620)
     np.save(path, windows.numpy())
-    bare = _trained(windows[:64], 64, hardware, steps=1)
-
-    def bare_steps() -> None:
-        for step in range(_LOOP_STEPS):
-            bare.learn_batch(step)
-
+    bare, healthy = _bare_step(windows[:64], has_native_bfloat16("cpu")), examples_of(MappedRows(path))
+    data = ExamplesData(healthy, healthy.select(torch.arange(0)))
     return Case(
         "BiGAN under Lightning, reading a mapped file",
         f"{_LOOP_STEPS} steps",
-        lambda: _trained(MappedRows(path), 64, hardware, _LOOP_STEPS),
-        bare_steps,
+        lambda: train(_paper_bigan(1, 1620), data, _LOOP_STEPS),
+        lambda: [bare() for _ in range(_LOOP_STEPS)],
         yardstick_name="bare steps",
         target=1 / 1.1,
     )
+
+
+if __name__ == "__main__":  # The paper's step alone, in about a minute.
+    with tempfile.TemporaryDirectory() as scratch:
+        for step_case in _steps(torch.randn(64, 1, 1620)):
+            print(*step_case.measure(repeats=15).cells(), sep=" | ")
+        print(*_loop(Path(scratch, "windows.npy")).measure().cells(), sep=" | ")

@@ -12,13 +12,13 @@ import sys
 from pathlib import Path
 from faultshot.data.sounds import SoundData
 from faultshot.training.fitting import Fitter
-from faultshot.training.log_mel import LogMelLearner
-from faultshot.training.settings import Budget, Hardware
+from faultshot.models.log_mel import log_mel
+from faultshot.training.settings import Budget
 
 data = SoundData(root=Path("."), pooled=True, machines=[f"machine{n}" for n in range(int(sys.argv[1]))])
 data.setup()
-fitter = Fitter(0, Budget(), Hardware(), "benchmark", Path("checkpoints"))
-fitter.fit_row({"log-mel": LogMelLearner()}, data.healthy_examples(*data.groups))
+fitter = Fitter(0, Budget(), Path("checkpoints"))
+fitter.fit_row({"log-mel": log_mel(16_000)}, data.healthy_examples(*data.groups))
 """
 
 

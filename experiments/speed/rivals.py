@@ -8,15 +8,12 @@ from torch import Tensor, nn
 from experiments.speed.case import Case
 from experiments.textbook import expert, rivals
 from faultshot.features.expert import ExpertFeatures
+from faultshot.models import CDBN, DCAE
+from faultshot.models.layerwise import LayerwiseModel
 from faultshot.networks.reservoir import ReservoirReadouts
 from faultshot.parts.rows import apply
 from faultshot.parts.stage import Chain
-from faultshot.training.cdbn import CdbnLearner
-from faultshot.training.dcae import DcaeLearner
-from faultshot.training.layerwise import LayerModule, LayerwiseLearner
-from faultshot.training.settings import Budgets, Hardware, Length
-
-_UNUSED = Budgets(quick=Length(steps=1), standard=Length(steps=1), paper=Length(steps=1))
+from faultshot.training.devices import has_native_bfloat16
 
 
 def cases() -> Iterator[Case]:
@@ -24,8 +21,8 @@ def cases() -> Iterator[Case]:
         windows = torch.randn(shape, generator=torch.Generator().manual_seed(0))
         label = "{} windows of {} x {}".format(*shape)
         yield from _fixed_features(windows, label)
-        yield from _stack("DCAE", DcaeLearner(budgets=_UNUSED), rivals.Autoencoder, windows, label)
-        yield from _stack("CDBN", CdbnLearner(budgets=_UNUSED), rivals.Rbm, windows, label)
+        yield from _stack("DCAE", DCAE(shape[1]), rivals.Autoencoder, windows, label)
+        yield from _stack("CDBN", CDBN(shape[1]), rivals.Rbm, windows, label)
 
 
 def _fixed_features(windows: Tensor, label: str) -> Iterator[Case]:
@@ -47,26 +44,24 @@ def _fixed_features(windows: Tensor, label: str) -> Iterator[Case]:
 
 def _stack(
     name: str,
-    learner: LayerwiseLearner,
+    model: LayerwiseModel,
     textbook: type[rivals.Autoencoder | rivals.Rbm],
     windows: Tensor,
     label: str,
 ) -> Iterator[Case]:
-    modules: list[LayerModule] = []
-    for channels, filters in zip([windows.shape[1], *learner.filters], learner.filters, strict=False):
-        module = learner.layer_module(channels, filters, Chain([below.layer for below in modules]), windows)
-        module.rng, module.compute_dtype = torch.Generator(), Hardware().compute_dtype(windows.device)
-        module.configure_optimizers()
-        modules.append(module)
-    ours = Chain([module.layer for module in modules])
-    plain = nn.Sequential(*(textbook(module.layer) for module in modules))
-    optimizers = [torch.optim.Adam(layer.parameters(), learner.learning_rate) for layer in plain]
+    ours, plain = Chain(list(model.layers)), nn.Sequential(*map(textbook, model.layers))
+    optimizers = [torch.optim.Adam(layer.parameters(), model.learning_rate) for layer in plain]
+    adam = torch.optim.Adam(model.parameters(), model.learning_rate, fused=True)
 
     def our_steps() -> None:
-        for module in modules:
-            module.adam.zero_grad()
-            module.objective(windows)[0].backward()
-            module.adam.step()
+        for depth in range(model.phases):
+            with torch.autocast(
+                "cpu", torch.bfloat16, enabled=model.mixed_precision and has_native_bfloat16("cpu")
+            ):
+                objective, _ = model.objective(windows, depth)
+            adam.zero_grad()
+            objective.backward()
+            adam.step()
 
     def plain_steps() -> None:
         for depth, (layer, optimizer) in enumerate(zip(plain, optimizers, strict=True)):

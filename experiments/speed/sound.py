@@ -1,24 +1,20 @@
 """Log-mel, MobileFaceNet and the baseline's autoencoder."""
 
-import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
+from experiments.speed.bigan import examples_of, train
 from experiments.speed.case import Case
 from experiments.textbook import sound as textbook
+from faultshot.data.loaders import ExamplesData
+from faultshot.models import FrameAutoencoder
+from faultshot.models.log_mel import log_mel as make_log_mel
 from faultshot.networks.mobilefacenet import MobileFaceNet
-from faultshot.parts.examples import Examples
-from faultshot.parts.rows import Windows, apply
-from faultshot.training.autoencoder_scorer import FrameAutoencoderLearner
-from faultshot.training.learner import Training
-from faultshot.training.log_mel import LogMelLearner
-from faultshot.training.settings import Budgets, Length
+from faultshot.parts.rows import apply
 
 _PLAIN = "plain float32"
 _BASELINE_EPOCHS = 4
@@ -36,16 +32,8 @@ def cases() -> Iterator[Case]:
     yield _baseline()
 
 
-def _noise(clips: int, samples: int, rate: int) -> Examples:
-    numbers = torch.arange(clips)
-    return Examples.of_windows(
-        Windows(torch.randn(1, clips * samples), samples, numbers * samples, numbers), rate
-    )
-
-
 def _log_mel(clips: int, seconds: float, rate: int) -> Case:
-    sounds = _noise(clips, round(seconds * rate), rate)
-    stage, windows = LogMelLearner().learn(sounds, Training("log-mel", 0, Path())), sounds.tensor()
+    stage, windows = make_log_mel(rate), torch.randn(clips, 1, round(seconds * rate))
     return Case(
         "Log-mel",
         f"{clips} clips of {seconds} s at {rate} Hz",
@@ -96,13 +84,11 @@ def _scoring(shape: tuple[int, int, int], precision: str, target: float) -> Case
 
 def _baseline() -> Case:
     log_mel = torch.randn(200, 128, 63)
-    healthy = replace(_noise(len(log_mel), 1, 16_000), rows=log_mel)
-    length = Length(epochs=_BASELINE_EPOCHS)
-    learner = FrameAutoencoderLearner(budgets=Budgets(quick=length, standard=length, paper=length))
 
     def ours() -> None:
-        with tempfile.TemporaryDirectory() as checkpoints:
-            learner.learn(healthy, Training("baseline", 0, Path(checkpoints)))
+        model = FrameAutoencoder(*log_mel.shape[1:])
+        data = ExamplesData(*model.split(examples_of(log_mel), 0), 256)
+        train(model, data, _BASELINE_EPOCHS * (len(data.train) // 256))
 
     def yardstick() -> None:
         network = textbook.autoencoder(640)

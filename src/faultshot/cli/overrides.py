@@ -3,7 +3,9 @@
 import re
 from pathlib import Path
 
-_TEXT_KEY = re.compile(r"\+*(out|name|enroll_from|data\.(root|truth|healthy|sensor)|.*\.extractor_from)")
+_TEXT_KEY = re.compile(
+    r"\+*(out|name|enroll_from|data\.(root|truth|machine|healthy|sensor)|.*\.extractor_from)"
+)
 _LIST_KEY = re.compile(r"\+*data\.(channels|machines)")
 _SWEEP_FLAGS = {"-m", "--multirun"}
 _LIST = re.compile(r"\[([^\[\]]*)\]")

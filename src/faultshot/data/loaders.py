@@ -141,9 +141,20 @@ class ExamplesData(LightningDataModule):
     def __init__(self, train: Examples, val: Examples, batch_size: int = BATCH_SIZE, seed: int = 0) -> None:
         super().__init__()
         self.train, self.val, self.batch_size, self.seed = train, val, batch_size, seed
+        self._place: dict[str, int] = {}
 
     def train_dataloader(self) -> DataLoader:
-        return ShuffledLoader(self.train, self.batch_size, self.seed)
+        self._loader = ShuffledLoader(self.train, self.batch_size, self.seed)
+        if self._place:
+            self._loader.load_state_dict(self._place)
+        return self._loader
 
     def val_dataloader(self) -> DataLoader | list[DataLoader]:
         return ordered_loader(self.val, self.batch_size) if len(self.val) else []
+
+    def state_dict(self) -> dict[str, int]:
+        """Lightning restores a loader's own state too late for a module that asks for its number of steps."""
+        return self._loader.state_dict()
+
+    def load_state_dict(self, state: dict[str, int]) -> None:
+        self._place = state

@@ -1,4 +1,4 @@
-"""The sound report's made-up anomalies: noise, masks and warping of log-mel spectrograms.
+"""The sound report's pseudo-anomalies: noise, masks and warping of log-mel spectrograms.
 
 Each maps a batch (batch, bands, frames) in dB to another, with fresh draws for every clip. Sizes are
 shares of an axis and noise levels follow the clip's own, so the settings hold for any clip length or gain.
@@ -130,6 +130,19 @@ class Warp(Augmentation, kind="warp"):
         source = (height - shift).clamp(0, 1) * (bands - 1)
         below = source.long().clamp_max(bands - 2)
         return torch.lerp(log_mel.gather(1, below), log_mel.gather(1, below + 1), source - below)
+
+
+def report_augmentations() -> dict[str, Augmentation]:
+    """The seven of `augment=all`."""
+    return {
+        "white_noise": WhiteNoise((0, 10)),
+        "pink_noise": PinkNoise((0, 10)),
+        "time_burst": TimeBurst((6, 18), (0.005, 0.04), 3),
+        "frequency_burst": FrequencyBurst((6, 18), (0.01, 0.04), 2),
+        "band_mask": BandMask((0.04, 0.15), 2),
+        "time_mask": TimeMask((0.04, 0.15), 2),
+        "warp": Warp((0.05, 0.12), (0.15, 0.3)),
+    }
 
 
 def _to_power(decibels: Tensor) -> Tensor:

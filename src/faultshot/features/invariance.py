@@ -13,7 +13,7 @@ from faultshot.parts.stage import Stage
 
 
 class StartInvariance(Stage, kind="start_invariance"):
-    """Windows in, windows of the same shape out: the departure from healthy, drawn as a curve.
+    """Windows in, windows of the same shape out: the residual from healthy, drawn as a curve.
 
     For a cyclic machine the curve runs over one cycle from a fixed point, for any other over the bands of
     the log spectrum. On healthy windows it has a mean of 0 and a standard deviation of `spread`.

@@ -2,8 +2,7 @@
 
 Stock kernels are slow on layers of 1 to 16 channels. Here a batch is laid out as
 (1, channels, time, batch): gathering a kernel's taps then copies whole rows, the convolution is one product,
-and batch normalisation runs along contiguous memory. Several batches can share a pass, interleaved channel by
-channel on axis 1, so that each is still normalised by its own statistics.
+and batch normalisation runs along contiguous memory.
 """
 
 from typing import Any, NamedTuple
@@ -56,16 +55,16 @@ class _RowSums(nn.Module):
 class _Convolution(nn.Module):
     """The weight has the shape and the initial values of torch's own layer."""
 
-    def __init__(self, shape: Halving, batches: int = 1) -> None:
+    def __init__(self, shape: Halving) -> None:
         super().__init__()
-        self.shape, self.batches = shape, batches
+        self.shape = shape
         self.weight = nn.Conv1d(shape.channels, shape.filters, shape.kernel).weight
-        time = torch.arange(shape.kernel)[:, None, None] + 2 * torch.arange(shape.halved) - shape.padding
-        samples = torch.arange(shape.channels * batches).view(-1, 1, batches, 1) * shape.length + time
+        time = torch.arange(shape.kernel)[:, None] + 2 * torch.arange(shape.halved) - shape.padding
+        samples = torch.arange(shape.channels).view(-1, 1, 1) * shape.length + time
         inside = ((time >= 0) & (time < shape.length)).expand_as(samples)
         taps = torch.arange(samples.numel()).view_as(samples)
         self._gather = _RowSums(samples[inside], taps[inside], taps.numel())
-        self._scatter = _RowSums(taps[inside], samples[inside], shape.channels * batches * shape.length)
+        self._scatter = _RowSums(taps[inside], samples[inside], shape.channels * shape.length)
 
     def taps(self, long: Tensor) -> Tensor:
         """A column for each place of the kernel."""
@@ -73,7 +72,7 @@ class _Convolution(nn.Module):
         return rows.view(self.shape.channels * self.shape.kernel, -1)
 
     def shorten(self, matrix: Tensor, taps: Tensor) -> Tensor:
-        return (matrix @ taps).view(1, self.shape.filters * self.batches, self.shape.halved, -1)
+        return (matrix @ taps).view(1, self.shape.filters, self.shape.halved, -1)
 
     def lengthen(self, matrix: Tensor, short: Tensor) -> Tensor:
         """The adjoint of `taps` and `shorten`."""

@@ -133,7 +133,7 @@ class _PRelu(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
         maps, slope = ctx.saved_tensors
         above = torch.ops.aten.threshold_backward(gradient, maps, 0)
-        below = gradient.sub_(above)  # Only the next convolution feeds it, so it is free to overwrite.
+        below = gradient - above
         return above.addcmul_(below, slope[:, None, None]), below.mul_(maps).sum((0, 2, 3))
 
 

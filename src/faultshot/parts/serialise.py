@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from importlib.metadata import entry_points
 from typing import Any
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from faultshot.errors import InputError
 from faultshot.parts.digest import digest
@@ -17,29 +17,46 @@ ENTRY_POINT_GROUP = "faultshot.parts"
 _PACKAGES_WITH_PARTS = ("faultshot.parts", "faultshot.features", "faultshot.networks", "faultshot.heads")
 
 
-def describe(value: Any) -> Any:
-    """The JSON form of a part, or of settings that hold parts."""
+def missing_kinds(part: nn.Module) -> list[str]:
+    """The classes in a part that have no registered kind. It can be saved if there are none."""
+    return sorted({_class_name(one) for one in part.modules() if isinstance(one, Part) and not one.kind})
+
+
+def describe(value: Any, strict: bool = True) -> Any:
+    """The JSON form of a part, or of settings that hold parts.
+
+    Args:
+        value: The part or settings.
+        strict: Whether a part with no kind is refused. If not, its class is named, which serves as a key.
+    """
     if isinstance(value, Part):
-        return {"kind": value.kind, "settings": describe(value.settings)}
+        if strict and not value.kind:
+            raise InputError(f"{_class_name(value)} has no registered kind, so it cannot be saved.")
+        return {"kind": value.kind or _class_name(value), "settings": describe(value.settings, strict)}
     if isinstance(value, Mapping):
-        return {key: describe(item) for key, item in value.items()}
+        return {key: describe(item, strict) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [describe(item) for item in value]
+        return [describe(item, strict) for item in value]
     return value
 
 
-def tensors_of(part: Part) -> dict[str, Tensor]:
+def tensors_of(part: nn.Module) -> dict[str, Tensor]:
     """Copies that safetensors accepts: on the CPU, contiguous and unshared."""
     return {name: tensor.detach().cpu().contiguous().clone() for name, tensor in part.state_dict().items()}
 
 
 def fingerprint(part: Part) -> str:
-    return digest(describe(part), *(tensor.numpy() for _, tensor in sorted(tensors_of(part).items())))
+    tensors = (tensor.numpy() for _, tensor in sorted(tensors_of(part).items()))
+    return digest(describe(part, strict=False), *tensors)
 
 
 def restore(description: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> Any:
     """The part that `describe` and `tensors_of` saved, ready to score."""
-    part = _build(description)
+    return load_tensors(build(description), tensors)
+
+
+def load_tensors(part: nn.Module, tensors: Mapping[str, Tensor]) -> Any:
+    """Give a newly built part the tensors of a fitted one, with those that fitting added."""
     for name in tensors.keys() - part.state_dict().keys():
         owner, _, leaf = name.rpartition(".")
         part.get_submodule(owner).register_buffer(leaf, tensors[name].clone())
@@ -47,17 +64,21 @@ def restore(description: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> An
     return part.eval()
 
 
-def _build(value: Any) -> Any:
+def build(value: Any) -> Any:
+    """The inverse of `describe`."""
     if isinstance(value, Mapping) and value.keys() == {"kind", "settings"}:
-        return _class_of(value["kind"])(**_build(value["settings"]))
+        cls = class_of(value["kind"])
+        if not issubclass(cls, Part):
+            raise InputError(f"The kind {value['kind']!r} is no longer a part, as it was when it was saved.")
+        return cls(**build(value["settings"]))
     if isinstance(value, Mapping):
-        return {key: _build(item) for key, item in value.items()}
+        return {key: build(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_build(item) for item in value]
+        return [build(item) for item in value]
     return value
 
 
-def _class_of(kind: str) -> type[Part]:
+def class_of(kind: str) -> type[nn.Module]:
     for register in (_import_own_parts, _import_plugins):
         if kind not in KINDS:
             register()
@@ -67,6 +88,11 @@ def _class_of(kind: str) -> type[Part]:
             "upgrade faultshot, or install the package that this model was trained with."
         )
     return KINDS[kind]
+
+
+def _class_name(part: Part) -> str:
+    cls = type(getattr(part, "wrapped", part))
+    return f"{cls.__module__}.{cls.__qualname__}"
 
 
 @functools.cache

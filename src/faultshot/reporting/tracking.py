@@ -1,69 +1,91 @@
-"""One W&B run for each job."""
+"""A job's logs: one W&B run, or a folder for each training from any other Lightning logger."""
 
 import os
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
-import wandb
-from pytorch_lightning.loggers import WandbLogger
+from pytorch_lightning.loggers import Logger, WandbLogger
 
 from faultshot.evaluation.outcome import Outcome, RunFacts
-from faultshot.reporting.document import Table
-from faultshot.reporting.run_tables import result_tables
+from faultshot.reporting.run_tables import result_tables, table_values
 from faultshot.reporting.wandb_setup import (
     config_values,
     fact_values,
     metric_values,
     refusals_explained,
-    run_id,
     start_wandb,
 )
 from faultshot.training.cache import Cache
 
+if TYPE_CHECKING:
+    import wandb
 
-class LossLogger(WandbLogger):
-    """Plots each training's losses against that training's own step."""
+_LONGEST_TAG = 64
 
-    def __init__(self, run: wandb.Run) -> None:
+
+class TrainingLogger(WandbLogger):
+    """Logs one of a run's trainings under its name, against that training's own step."""
+
+    def __init__(self, run: "wandb.Run", training: str) -> None:
         super().__init__(experiment=run)
-        self._plotted: set[str] = set()
+        self.training = training
+        run.define_metric(f"{training}/step", hidden=True)
+        run.define_metric(f"{training}/*", step_metric=f"{training}/step")
 
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
-        for key in metrics.keys() - self._plotted:
-            training, _, name = key.rpartition("/")
-            if name == "step":
-                self.experiment.define_metric(key, hidden=True)
-            else:
-                self.experiment.define_metric(key, step_metric=f"{training}/step")
-            self._plotted.add(key)
-        super().log_metrics(metrics, step)
+        named = {**metrics, "step": step}
+        self.experiment.log({f"{self.training}/{name}": value for name, value in named.items()})
+
+    def log_hyperparams(self, params: Any) -> None:
+        """The run's config has them already, under the stage that they belong to."""
 
 
 @dataclass
 class Tracker:
     config: dict[str, Any]
-    logger: WandbLogger | None = None
+    run: "wandb.Run | None" = None
+    other: Callable[..., Logger] | None = None
+    """Makes a logger, given its `name`."""
+
+    def loggers(self, training: str) -> list[Logger]:
+        if self.other:
+            return [self.other(name=training)]
+        return [TrainingLogger(self.run, training)] if self.run else []
 
     def finish(
         self, facts: RunFacts, outcome: Outcome, pictures: dict[str, Path], model_dir: Path | None
     ) -> None:
-        if self.logger is None:
+        numbers = metric_values({**facts, **outcome.metrics}, self.config)
+        if self.other:
+            logger = self.other(name="results")
+            logger.log_metrics(numbers, 0)
+            logger.save()
+            logger.finalize("success")
+        if self.run is None:
             return
-        run = self.logger.experiment
-        run.config.update(fact_values(facts), allow_val_change=True)
-        logged: dict[str, Any] = metric_values({**facts, **outcome.metrics}, self.config)
-        logged |= {f"tables/{name}": _table(table) for name, table in result_tables(outcome).items()}
-        logged |= {f"pictures/{name}": wandb.Image(str(path)) for name, path in pictures.items()}
-        run.log(logged)
+        import wandb
+
+        self.run.config.update(fact_values(facts), allow_val_change=True)
+        tags = [facts["task"], facts["model"], facts["variant"].partition(":")[0], facts["data"]]
+        tags += ["simulated"] * facts["simulated"]
+        self.run.tags = tuple(
+            dict.fromkeys([*(self.run.tags or ()), *(tag[:_LONGEST_TAG] for tag in tags if tag)])
+        )
+        tables = {
+            f"tables/{name}": wandb.Table(*cast(Any, table_values(table)))
+            for name, table in result_tables(outcome).items()
+        }
+        images = {f"pictures/{name}": wandb.Image(str(path)) for name, path in pictures.items()}
+        self.run.log({**numbers, **tables, **images})
         if model_dir is not None:
-            artifact = wandb.Artifact(f"monitor-{run.id}", type="model", metadata=dict(facts))
+            artifact = wandb.Artifact(f"monitor-{self.run.id}", type="model", metadata=dict(facts))
             artifact.add_dir(str(model_dir), skip_cache=True)
-            run.log_artifact(artifact)
+            self.run.log_artifact(artifact)
 
 
 @contextmanager
@@ -76,8 +98,13 @@ def track(
     mode: Literal["offline", "online", "disabled"],
     project: str,
     entity: str | None,
+    tags: Sequence[str] = (),
 ) -> Iterator[Tracker]:
-    """The job's run, which is marked failed if the block raises. It replaces that of an earlier attempt."""
+    """The job's W&B run, which is marked failed if the block raises.
+
+    It replaces that of an earlier attempt, under a new id: the server would join the two runs' histories,
+    and refuses the id of a run that was deleted there.
+    """
     if mode == "disabled":
         yield Tracker(config)
         return
@@ -85,22 +112,25 @@ def track(
     os.environ["WANDB_CACHE_DIR"] = str(Cache().root / "wandb")
     os.environ["WANDB_DATA_DIR"] = str(files)  # Artifacts wait here until they are synced.
     start_wandb(mode)
-    earlier_attempt = run_id(folder)
+    import wandb
+
     shutil.rmtree(files, ignore_errors=True)
+    commit = config["provenance"].get("commit")
     with refusals_explained():
         run = wandb.init(
             dir=files.parent,
-            id=earlier_attempt or secrets.token_hex(6),
-            resume="allow" if mode == "online" else None,
+            id=secrets.token_hex(6),
             name=name,
             group=group,
+            tags=list(tags) or None,
             mode=mode,
             project=project,
             entity=entity,
             config=config_values(config),
+            settings=wandb.Settings(git_commit=commit and commit.removesuffix("-dirty")),
         )
     try:
-        yield Tracker(config, LossLogger(run))
+        yield Tracker(config, run)
     except BaseException:
         # The signal that stops a job, as when Slurm requeues it, can stop W&B's service too.
         # The job must still end as stopped, not as failed.
@@ -108,15 +138,3 @@ def track(
             run.finish(exit_code=1)
         raise
     run.finish()
-
-
-def _table(table: Table) -> wandb.Table:
-    def value(text: str) -> float | str | None:
-        try:
-            return None if text == "–" else float(text)
-        except ValueError:
-            return text
-
-    rows = [[str(cell) for cell in row] for row in table.rows]
-    data = [[*row[: table.labels], *map(value, row[table.labels :])] for row in rows]
-    return wandb.Table(columns=list(table.header), data=data)

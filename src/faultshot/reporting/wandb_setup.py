@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
-import wandb
-
 from faultshot.errors import InputError
 from faultshot.reporting.settings import augmentation_names, flat_settings, flatten, method_name
 
@@ -28,6 +26,8 @@ _QUIET: dict[str, Any] = {
 
 def start_wandb(mode: Literal["offline", "online"]) -> None:
     """Start W&B's service, or reuse this process's. It never prompts: a sweep would hang on that."""
+    import wandb  # Slow to import, and a run with another logger needs none of it.
+
     os.environ["WANDB_ERROR_REPORTING"] = "false"  # Otherwise it reports to its makers, even offline.
     wandb.setup(wandb.Settings(mode=mode, **_QUIET))
     if mode == "online" and not wandb.login(prompt=False, verify=False):

@@ -1,8 +1,15 @@
 """One job, from its settings to a finished folder."""
 
+import contextlib
+import errno
+import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import torch
 
 from faultshot.data.signals import SignalData
 from faultshot.data.sounds import SoundData
@@ -17,7 +24,7 @@ from faultshot.parts.digest import digest
 from faultshot.recordings.recording import Recording
 from faultshot.reporting.run_page import write_run_page
 from faultshot.reporting.terminal import print_result
-from faultshot.reporting.tracking import track
+from faultshot.reporting.tracking import Tracker, track
 from faultshot.runs.detection import detect
 from faultshot.runs.diagnosis import diagnose
 from faultshot.runs.folder import RunFolder
@@ -25,8 +32,8 @@ from faultshot.runs.provenance import environment
 from faultshot.runs.settings import JobSettings
 from faultshot.runs.task import Task, TaskResult
 from faultshot.training.cache import Cache
-from faultshot.training.fitting import Fitter, identify
-from faultshot.training.loop import describe_hardware
+from faultshot.training.fitting import Fitter
+from faultshot.training.identity import identify
 
 _MOST_WARNINGS = 3
 
@@ -57,8 +64,12 @@ class Job:
 
     def run(self) -> Finished:
         """Skips a finished job, resumes a broken one, and refuses the folder of any other."""
+        with _resources_explained():
+            return self._run()
+
+    def _run(self) -> Finished:
         settings = self.settings
-        hardware = describe_hardware(settings.trainer)
+        hardware = settings.trainer.describe([step.mixed_precision for step in settings.model.trainables])
         data = self._prepared_data()
         inherited = Monitor.load(settings.enroll_from.expanduser()).enrolled() if settings.enroll_from else {}
         identity = self._identity(data, inherited)
@@ -82,9 +93,11 @@ class Job:
             config = self.config | {"out": str(folder.path), "provenance": provenance | {"data": data.hashes}}
             folder.start(config)
             try:
-                return Finished(self._complete(folder, config, data, inherited), skipped=False)
+                with _resources_explained():
+                    return Finished(self._complete(folder, config, data, inherited), skipped=False)
             except Exception as error:
-                folder.mark_failed(describe_failure(error))
+                with contextlib.suppress(OSError):  # The disk may be full.
+                    folder.mark_failed(describe_failure(error))
                 raise
 
     def _prepared_data(self) -> SignalData | SoundData:
@@ -120,14 +133,20 @@ class Job:
         inherited: dict[str, list[Recording]],
     ) -> dict[str, Any]:
         settings, method, out = self.settings, self.settings.model, folder.path
-        with track(out, config, name=out.name, group=self.sweep, **settings.logger.model_dump()) as tracker:
+        with self._tracking(out, config) as tracker:
             fitter = Fitter(
                 settings.seed,
                 settings.budget,
-                settings.trainer,
-                self.source,
                 out / "checkpoints",
-                tracker.logger,
+                settings.trainer,
+                settings.callbacks,
+                tracker.loggers,
+                {
+                    name: value
+                    for name in ("batch_size", "validation")
+                    if (value := getattr(data, name)) is not None
+                },
+                environment()["versions"],
             )
             about: Any = {
                 "model": method.name,
@@ -145,6 +164,12 @@ class Job:
                 "train_steps": fitter.steps,
                 "train_seconds": fitter.seconds,
             }
+            if fitter.without_kind and result.monitors:
+                result.monitors.clear()
+                print(
+                    f"No monitor is saved: {' and '.join(sorted(fitter.without_kind))} has no registered kind. "
+                    'Give a Stage kind="NAME", and any other module @faultshot.parts.part.register("NAME").'
+                )
             written = _write_results(out, result)
             pictures = write_run_page(out, facts, outcome, config, settings.pictures)
             tracker.finish(facts, outcome, pictures, out / "model" if result.monitors else None)
@@ -153,6 +178,33 @@ class Job:
             print_result(facts, outcome, out)
             _print_monitors(out, result, warnings)
         return metrics
+
+    def _tracking(self, out: Path, config: dict[str, Any]) -> contextlib.AbstractContextManager[Tracker]:
+        logger = self.settings.logger
+        if isinstance(logger, partial):
+            shutil.rmtree(out / "logs", ignore_errors=True)  # An earlier attempt's, which are replayed.
+            return contextlib.nullcontext(Tracker(config, other=partial(logger, save_dir=out / "logs")))
+        return track(out, config, name=out.name, group=self.sweep, **logger.model_dump())
+
+
+@contextlib.contextmanager
+def _resources_explained() -> Iterator[None]:
+    """Torch and its worker processes report these under classes that say nothing."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        text = str(error)
+        if isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate memory" in text:
+            raise InputError(
+                "Out of memory: lower data.batch_size or data.window, or use fewer recordings."
+            ) from error
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "No space left on device" in text:
+            raise InputError(
+                f"The disk is full: free space under out= and in the cache, {Cache().root}. The same command resumes."
+            ) from error
+        raise
 
 
 def describe_failure(error: Exception) -> str:

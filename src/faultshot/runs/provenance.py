@@ -3,13 +3,13 @@
 import functools
 import hashlib
 import subprocess
-import sys
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 from shutil import which
 
 from faultshot.parts.digest import digest
+from faultshot.parts.source import code_digest
 
 _PACKAGE = Path(__file__).parents[1]
 _LIBRARIES = (
@@ -24,17 +24,9 @@ _LIBRARIES = (
 )
 
 
-@functools.cache
 def source_digest(*modules: str) -> str:
-    """A hash of faultshot's source, and of the packages that these imported modules of others belong to."""
-    files = sorted(path for pattern in ("*.py", "*.jinja") for path in _PACKAGE.rglob(pattern))
-    for name in sorted({module.partition(".")[0] for module in modules} - {"faultshot"}):
-        module = sys.modules[name]
-        folders = map(Path, getattr(module, "__path__", ()))
-        files += sorted(path for folder in folders for path in folder.rglob("*.py")) or [
-            Path(str(module.__file__))
-        ]
-    return files_digest(files)
+    """A hash of the code that a job's results depend on: that of every job, and that of these modules."""
+    return code_digest({"faultshot.cli.configuration", *modules})
 
 
 def files_digest(files: Iterable[Path]) -> str:

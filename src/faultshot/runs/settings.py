@@ -1,17 +1,19 @@
 """A job's validated settings, with its data module and its method's parts already built."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, InstanceOf, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, InstanceOf, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from faultshot.data.signals import Scenario, SignalData
 from faultshot.data.sounds import SoundData
 from faultshot.heads.distance import Distance, Minkowski
-from faultshot.parts.stage import Stage
-from faultshot.training.forest import RandomForest
-from faultshot.training.learner import Learner
-from faultshot.training.settings import Budget, Hardware, Settings
+from faultshot.training.classifier import Classifier
+from faultshot.training.fitting import Step
+from faultshot.training.settings import Budget, Settings
+from faultshot.training.trainable import Trainable
+from faultshot.training.trainer_settings import TrainerSettings
 
 
 class Method(Settings):
@@ -20,14 +22,18 @@ class Method(Settings):
     published: bool = False
     modified: bool = False
     changes: dict[str, bool] = Field(default_factory=dict)
+    overridden: list[str] = Field(default_factory=list)
+    """The settings in which a published method differs from its file in faultshot."""
+    custom: bool = False
+    """Whether the method is the user's."""
     window: PositiveInt | None = None
     """The default of `data.window`."""
     pooled: bool = False
     """Whether the stages learn from all machines together, rather than from each by itself."""
-    stages: dict[str, Stage | Learner]
+    stages: dict[str, Step]
     distance: Distance = Field(default_factory=Minkowski)
-    scorer: Stage | Learner | None = None
-    classifier: RandomForest | None = None
+    scorer: Step | None = None
+    classifier: Classifier | None = None
 
     @model_validator(mode="after")
     def _scores_sounds_only(self) -> Self:
@@ -36,19 +42,32 @@ class Method(Settings):
         return self
 
     @property
+    def trainables(self) -> list[Trainable]:
+        return [step for step in (*self.stages.values(), self.scorer) if isinstance(step, Trainable)]
+
+    @property
     def variant(self) -> str:
+        if self.custom:
+            return "custom"
         if not self.published:
-            return "faultshot's own"
-        changes = [name for name, is_on in self.changes.items() if is_on]
-        if not all(getattr(stage, "trained", True) for stage in self.stages.values()):
+            return "baseline" if self.classifier else "faultshot's own"
+        changes = [name for name, is_on in self.changes.items() if is_on] + self.overridden
+        if not all(step.trained for step in self.trainables):
             changes.append("untrained")
         return f"modified: {', '.join(changes)}" if changes else "as published"
 
 
-class Tracking(Settings):
+class WandbSettings(Settings):
     mode: Literal["offline", "online", "disabled"]
     project: str
     entity: str | None
+    tags: list[str] = Field(default_factory=list)
+
+    @field_validator("mode", mode="before")
+    @classmethod
+    def _older_names(cls, mode: object) -> object:
+        """W&B takes these from WANDB_MODE too."""
+        return {"dryrun": "offline", "run": "online", "": "offline"}.get(str(mode), mode)
 
 
 class JobSettings(Settings):
@@ -64,8 +83,10 @@ class JobSettings(Settings):
     scenario: Scenario
     model: Method
     budget: Budget
-    trainer: Hardware
-    logger: Tracking
+    trainer: TrainerSettings
+    callbacks: dict[str, partial]
+    logger: InstanceOf[WandbSettings] | partial
+    """W&B's settings, or what makes any other Lightning logger."""
 
     @model_validator(mode="after")
     def _model_suits_data(self) -> Self:

@@ -1,44 +1,42 @@
 """Fits a method's stages in a row, and never does the same work twice."""
 
 import copy
+import inspect
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from pytorch_lightning.loggers import Logger
 from safetensors import safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
+from torch import Tensor, nn
 from tqdm import tqdm
 
+from faultshot.data.loaders import ExamplesData, split_validation
+from faultshot.errors import InputError
 from faultshot.parts.digest import derive_seed, digest
 from faultshot.parts.examples import Examples
 from faultshot.parts.part import Part
-from faultshot.parts.serialise import describe, fingerprint, restore, tensors_of
+from faultshot.parts.serialise import describe, fingerprint, load_tensors, missing_kinds, restore, tensors_of
 from faultshot.parts.stage import Chain, Stage
 from faultshot.training.cache import Cache
-from faultshot.training.exhibit import Exhibit
-from faultshot.training.learner import Learner, Training
-from faultshot.training.loop import log_losses
-from faultshot.training.settings import Budget, Hardware, Settings
+from faultshot.training.callbacks import Row, replay
+from faultshot.training.exhibit import Exhibit, captioned
+from faultshot.training.identity import code_of, identify
+from faultshot.training.settings import Budget
+from faultshot.training.trainable import Trainable, completed
+from faultshot.training.trainer import TrainerRun
+from faultshot.training.trainer_settings import TrainerSettings
 
+Step = Stage | Trainable | partial
+"""What a method lists as a stage. A partial makes one, given its arguments that come from the data."""
 
-def identify(value: Any) -> Any:
-    """The JSON form of a part or a learner, with all its settings."""
-    if isinstance(value, Settings):
-        names = [*type(value).model_fields, *type(value).model_computed_fields]
-        return [type(value).__qualname__, {name: identify(getattr(value, name)) for name in names}]
-    if isinstance(value, Mapping):
-        return [[key, identify(item)] for key, item in value.items()]
-    if isinstance(value, list | tuple):
-        return [identify(item) for item in value]
-    if isinstance(value, Part):
-        return describe(value)
-    return value if isinstance(value, int | float | None) else repr(value)
+Record = dict[str, Any]
 
 
 @dataclass
@@ -47,19 +45,25 @@ class Fitter:
 
     seed: int
     budget: Budget
-    hardware: Hardware
-    source: str
-    """A hash of the code, so that an edit leaves no stale result."""
     checkpoints: Path
-    logger: Logger | None = None
+    trainer: TrainerSettings = field(default_factory=TrainerSettings)
+    callbacks: Mapping[str, partial] = field(default_factory=dict)
+    make_loggers: Callable[[str], list[Logger]] = lambda name: []
+    """Gives each training, by its name, loggers of its own."""
+    loading: dict[str, Any] = field(default_factory=dict)
+    """A `batch_size` or `validation` in place of each trained stage's own."""
+    versions: object = None
+    """Of the libraries, which can change a result too."""
     cache: Cache = field(default_factory=Cache)
     steps: int = 0
     seconds: float = 0.0
-    losses: dict[str, list[dict[str, float]]] = field(default_factory=dict)
+    losses: dict[str, list[Row]] = field(default_factory=dict)
     exhibits: list[Exhibit] = field(default_factory=list)
+    without_kind: set[str] = field(default_factory=set)
+    """Classes among the fitted stages that keep a monitor from being saved."""
     names: set[str] = field(default_factory=set)
 
-    def fit_row(self, stages: Mapping[str, Stage | Learner], healthy: Examples) -> tuple[Chain, Examples]:
+    def fit_row(self, stages: Mapping[str, Step], healthy: Examples) -> tuple[Chain, Examples]:
         """The fitted stages as one encoder, and its features of the healthy examples."""
         fitted = []
         for name, step in stages.items():
@@ -67,68 +71,144 @@ class Fitter:
             healthy = self.transform(fitted[-1], healthy, f"Applying {name}")
         return Chain(fitted).eval(), healthy
 
-    def fit(self, name: str, step: Part | Learner, healthy: Examples) -> Any:
-        """A fitted copy of a stage or distance, or the stage that a learner makes."""
-        training_settings = [self.budget, self.hardware.model_copy(update={"checkpoint_seconds": 0})]
-        context = identify(training_settings) if isinstance(step, Learner) else None
-        key = digest("part", self.source, identify(step), self.seed, healthy.key, context)
-        is_new = False
+    def fit(self, name: str, step: Part | Step, healthy: Examples) -> Any:
+        """A fitted copy of a stage or distance, or the stage that a trained LightningModule gives."""
         # Refits for a threshold come after the real fit, whose curves they must not join.
-        logger = None if name in self.names else self.logger
+        is_first = name not in self.names
         self.names.add(name)
-
-        def make(target: Path) -> None:
-            nonlocal is_new
-            is_new = True
-            replace(self, logger=logger)._make(name, step, healthy, self.checkpoints / key[:12], target)
-
-        path = self.cache.entry(key, make)
-        with safe_open(path, "pt") as file:
-            record = json.loads(file.metadata()["record"])
-        tensors = load_file(path)
-        losses = {f"{name}{phase}": rows for phase, rows in record["losses"].items()}
-        if record["steps"] and not is_new:
-            tqdm.write(f"Reusing {name} from the cache")
-            for title, rows in losses.items():
-                log_losses(logger, title, rows)
-        self.steps += record["steps"]
-        self.seconds += record["seconds"]
-        self.losses |= losses | self.losses
-        for number, exhibit in enumerate(record["exhibits"]):
-            panels = {title: tensors.pop(f"/{number}/{title}") for title in exhibit["panels"]}
-            self.exhibits.append(Exhibit(**exhibit | {"panels": panels}))
-        return restore(record["part"], tensors)
+        if isinstance(step, Trainable):
+            part: Part = self._train(name, step.model_copy(update=self.loading), healthy, is_first)
+        else:
+            part = self._fit_part(step, healthy)
+        self.without_kind.update(missing_kinds(part))
+        return part
 
     def transform(self, stage: Stage, examples: Examples, title: str) -> Examples:
-        key = digest("rows", self.source, fingerprint(stage), examples.key)
+        key = digest("rows", self.versions, code_of(stage, Cache), fingerprint(stage), examples.key)
         return replace(examples, rows=self.cache.rows(key, stage, examples.rows, title), key=key)
 
-    def _make(self, name: str, step: Any, healthy: Examples, checkpoints: Path, target: Path) -> None:
-        started = time.perf_counter()
-        inner = replace(self, steps=0, seconds=0.0, losses={}, exhibits=[], names=set())
-        training = Training(
-            name, self.seed, checkpoints, self.budget, self.hardware, self.logger, partial(inner.fit, name)
-        )
-        torch.manual_seed(derive_seed(self.seed, "weights"))
-        if isinstance(step, Learner):
-            part = step.learn(healthy, training)
-        else:
-            part = copy.deepcopy(step).eval()
+    def _fit_part(self, step: Part | partial, healthy: Examples) -> Part:
+        def unfitted() -> Any:
+            self._seed("weights")
+            return (completed(step, healthy)() if isinstance(step, partial) else copy.deepcopy(step)).eval()
+
+        def rebuilt(tensors: dict[str, Tensor], record: Record) -> Part:
+            return restore(record["part"], tensors) if record["part"] else load_tensors(unfitted(), tensors)
+
+        def make() -> tuple[dict[str, Tensor], Record]:
+            started, part = time.perf_counter(), unfitted()
+            before = _attributes(part)
             with torch.no_grad():
                 part.fit(healthy)
-        exhibits = inner.exhibits + training.exhibits
-        record = {
-            "part": describe(part),
-            "steps": inner.steps + training.steps,
-            "seconds": max(inner.seconds, time.perf_counter() - started + training.earlier_seconds),
-            "losses": {
-                title.removeprefix(name): rows for title, rows in (inner.losses | training.losses).items()
-            },
-            "exhibits": [vars(exhibit) | {"panels": list(exhibit.panels)} for exhibit in exhibits],
-        }
-        panels = {
-            f"/{number}/{title}": panel.detach().float().cpu().contiguous().clone()
-            for number, exhibit in enumerate(exhibits)
-            for title, panel in exhibit.panels.items()
-        }
-        save_file(tensors_of(part) | panels, target, {"record": json.dumps(record)})
+            description = None if missing_kinds(part) else describe(part)
+            result = tensors_of(part), {"part": description, "seconds": time.perf_counter() - started}
+            _refuse_lost_attributes(before, part, rebuilt(*result))
+            return result
+
+        return rebuilt(*self._cached(self._key(step, healthy), make))
+
+    def _train(self, name: str, step: Trainable, healthy: Examples, is_first: bool) -> Stage:
+        factory = completed(step.module, healthy)
+        if "batch_size" in inspect.signature(factory).parameters:
+            factory = partial(factory, batch_size=step.batch_size)
+        self._seed("weights")
+        module = factory()
+        is_ours = hasattr(module, "export_only")
+        if is_ours:
+            with torch.no_grad():
+                module.prepare(healthy)
+        phases = module.phases if is_ours else 1
+        if step.trained and phases:
+            shared = {
+                k: v for k, v in factory.keywords.items() if k not in getattr(module, "export_only", ())
+            }
+            length = self.budget.steps or getattr(step.budgets, self.budget.name)
+            loading = step.batch_size, step.validation, length
+            context = self.trainer.key(step.mixed_precision), self.callbacks
+            key = self._key([partial(factory.func, **shared), loading, context], healthy)
+            loggers, is_new = self.make_loggers(name) if is_first else [], False
+
+            def make() -> tuple[dict[str, Tensor], Record]:
+                nonlocal is_new
+                is_new, started = True, time.perf_counter()
+                with torch.no_grad():
+                    train, val = (module.split if is_ours else split_validation)(healthy, step.validation)
+                steps = phases * (
+                    length if isinstance(length, int) else length.batches(len(train), step.batch_size)
+                )
+                data = ExamplesData(train, val, step.batch_size, derive_seed(self.seed, "batches"))
+                seconds, folder = time.perf_counter() - started, self.checkpoints / key[:12]
+                run = TrainerRun(name, folder, steps, self.seed, self.trainer, self.callbacks, loggers)
+                if is_first:
+                    tqdm.write(f"Training {name}")
+                history = run.fit(module, data)
+                return tensors_of(module), history.state_dict() | {"seconds": seconds + history.seconds}
+
+            tensors, record = self._cached(key, make)
+            module.load_state_dict(tensors)
+            if is_first and not is_new:
+                tqdm.write(f"Reusing {name} from the cache")
+                replay(record["rows"], loggers)
+            self.steps += record["batches"]
+            if is_first and (losses := _losses(record["rows"])):
+                self.losses[name] = losses
+        self._seed("export")
+        with torch.no_grad():
+            if is_ours and is_first and step.trained and phases:
+                self.exhibits += [captioned(*figure) for figure in module.eval().exhibits(healthy).items()]
+                self._seed("export")
+            return step.to_stage(module.eval(), factory.keywords, healthy)
+
+    def _key(self, step: Any, healthy: Examples) -> str:
+        return digest("part", self.versions, code_of(step, Fitter), identify(step), self.seed, healthy.key)
+
+    def _seed(self, purpose: str) -> None:
+        torch.manual_seed(derive_seed(self.seed, purpose))
+
+    def _cached(
+        self, key: str, make: Callable[[], tuple[dict[str, Tensor], Record]]
+    ) -> tuple[dict[str, Tensor], Record]:
+        def write(target: Path) -> None:
+            tensors, record = make()
+            target.write_bytes(save(tensors, {"record": json.dumps(record)}))
+
+        path = self.cache.entry(key, write)
+        with safe_open(path, "pt") as file:
+            record = json.loads(file.metadata()["record"])
+        self.seconds += record["seconds"]
+        return load_file(path), record
+
+
+def _losses(rows: list[Row]) -> list[Row]:
+    kept = [{name: value for name, value in row.items() if name == "step" or "loss" in name} for row in rows]
+    return [row for row in kept if len(row) > 1]
+
+
+def _attributes(part: nn.Module) -> dict[tuple[str, str], Any]:
+    """The plain attributes of a part and of those inside it, which saving leaves out."""
+    of_torch = vars(nn.Module())
+    return {
+        (path, name): copy.copy(value) if isinstance(value, list | dict | set) else value
+        for path, module in part.named_modules()
+        for name, value in vars(module).items()
+        if name not in of_torch and not isinstance(getattr(type(module), name, None), cached_property)
+    }
+
+
+def _refuse_lost_attributes(
+    before: dict[tuple[str, str], Any], fitted: nn.Module, rebuilt: nn.Module
+) -> None:
+    kept, absent = _attributes(rebuilt), object()
+    for (path, name), value in _attributes(fitted).items():
+        if not any(_is_same(value, other.get((path, name), absent)) for other in (before, kept)):
+            raise InputError(
+                f"{type(fitted.get_submodule(path)).__name__}.fit sets self.{name}, which would be lost when "
+                f"the stage is saved: keep it as a tensor, with self.remember({name}=...)."
+            )
+
+
+def _is_same(first: Any, second: Any) -> bool:
+    try:
+        return first is second or bool(torch.as_tensor(first == second).all())
+    except (RuntimeError, ValueError):  # Arrays of different shapes.
+        return False

@@ -1,9 +1,8 @@
-"""How long to train, and on what hardware."""
+"""How long to train."""
 
 import math
 from typing import Literal, Self
 
-import torch
 from pydantic import BaseModel, ConfigDict, PositiveInt, model_validator
 
 
@@ -31,33 +30,16 @@ class Length(Settings):
 
 
 class Budgets(Settings):
-    """One learner's length of training under each budget."""
+    """One model's length of training under each budget."""
 
-    quick: Length
-    standard: Length
-    paper: Length
+    quick: Length = Length(steps=20)
+    standard: Length = Length(steps=1000)
+    paper: Length = Length(epochs=100)
 
 
 class Budget(Settings):
     name: Literal["quick", "standard", "paper"] = "standard"
     steps: PositiveInt | None = None
-    """Replaces every learner's own number of batches."""
+    """Replaces every model's own number of batches."""
     seeds: PositiveInt = 1
     """How often the sensitivity sweep repeats each point."""
-
-
-class Hardware(Settings):
-    accelerator: Literal["auto", "cpu", "gpu", "cuda", "mps"] = "auto"
-    devices: PositiveInt = 1
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    checkpoint_seconds: float = 20.0
-
-    def compute_dtype(self, device: torch.device) -> torch.dtype:
-        """bfloat16 only where it is native: emulated, it is slower than float32."""
-        if self.precision != "auto":
-            return getattr(torch, self.precision)
-        if device.type == "cuda":
-            native = torch.cuda.is_bf16_supported(including_emulation=False)
-        else:
-            native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-        return torch.bfloat16 if native else torch.float32

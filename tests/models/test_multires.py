@@ -5,12 +5,9 @@ import torch
 from sklearn.metrics import silhouette_score
 
 from faultshot.errors import InputError
-from faultshot.parts.examples import Examples
-from faultshot.training.learner import Training
-from faultshot.training.multires import MultiResolutionLearner, sub_cluster_adacos
-from faultshot.training.settings import Budget, Budgets, Length
+from faultshot.models.multires import MultiResolutionClassifier, sub_cluster_adacos
+from tests.models.fitting import examples, fit
 
-BUDGETS = Budgets(quick=Length(steps=1), standard=Length(steps=1), paper=Length(steps=1))
 SAMPLES = 1024
 
 
@@ -20,10 +17,8 @@ def tones(frequencies):
 
 
 def learn(folder, windows, attribute, **settings):
-    zeros = torch.zeros_like(attribute)
-    healthy = Examples(windows, "", 8000, SAMPLES, torch.arange(len(windows)), zeros, zeros, zeros, attribute)
-    learner = MultiResolutionLearner(budgets=BUDGETS, ffts=[64, 256], batch_size=16, **settings)
-    return learner.learn(healthy, Training("multires", 0, folder, Budget(steps=30)))
+    healthy = examples(windows, attribute=attribute)
+    return fit(MultiResolutionClassifier, healthy, 30, folder, ffts=[64, 256], batch_size=16, **settings)[0]
 
 
 @pytest.mark.parametrize("labelled", [True, False], ids=["by attribute", "one class, by speed"])
@@ -43,7 +38,9 @@ def test_the_loss_sums_each_classes_centres_and_follows_mixed_labels():
     centres = 3 * torch.eye(4).view(2, 2, 4)
     own = math.exp(math.sqrt(2) * math.log(3))
     first = (own + 1) / (own + 3)
-    loss = sub_cluster_adacos(torch.eye(4)[:1], centres, torch.tensor([[0.7, 0.3]]))
+    loss = torch.nn.functional.cross_entropy(
+        sub_cluster_adacos(torch.eye(4)[:1], centres), torch.tensor([[0.7, 0.3]])
+    )
     assert float(loss) == pytest.approx(-0.7 * math.log(first) - 0.3 * math.log(1 - first))
 
 

@@ -1,24 +1,24 @@
 import numpy as np
 import pytest
 import torch
+from pytorch_lightning import Trainer
 from torch import nn
 from torch.nn.functional import normalize, pdist, softplus
 
 from experiments.textbook import bigan as textbook
+from faultshot.data.loaders import ExamplesData
 from faultshot.errors import InputError
-from faultshot.networks.bigan import Discriminator, Encoder, Generator, batch_first, batch_last
+from faultshot.models import BiGAN
+from faultshot.models.sample_quality import NearestDistances
+from faultshot.networks.bigan import Discriminator, Encoder, Generator
 from faultshot.parts.examples import Examples
 from faultshot.parts.rows import Windows
 from faultshot.parts.serialise import describe, restore, tensors_of
 from faultshot.recordings.recording import Recording
-from faultshot.training.bigan import BiganLearner, BiganModule
-from faultshot.training.learner import Training
-from faultshot.training.settings import Budget, Hardware
+from tests.models.fitting import examples, fit
 
 SHAPES = [(1, 1620), (3, 250), (2, 37), (1, 4)]
-BUDGETS = {name: {"steps": 1} for name in ("quick", "standard", "paper")}
-CPU = Hardware(accelerator="cpu", precision="float32")
-CHANGES = {"balance": True, "departures": True, "linear_start": True, "schedule": True}
+CHANGES = {"pseudo_anomalies": True, "linear_start": True}
 
 
 @pytest.fixture(autouse=True)
@@ -59,17 +59,11 @@ def healthy_windows(length=64, channels=1, samples=4000):
     return Examples.of_windows(Windows.cut([recording], length, 5), 100.0)
 
 
-def learn(folder, healthy, steps, **settings):
-    torch.manual_seed(0)
-    training = Training("bigan", 0, folder, Budget(steps=steps), CPU)
-    return BiganLearner(budgets=BUDGETS, **settings).learn(healthy, training), training
-
-
 def trace(network, signals):
     rows = []
     for layer in [*network.hidden, network.output]:
         signals = layer(signals)
-        rows.append((layer.weight.shape[2], signals.shape[1] // layer.batches, signals.shape[2]))
+        rows.append((layer.weight.shape[2], signals.shape[1], signals.shape[2]))
     return [list(column) for column in zip(*rows, strict=True)]
 
 
@@ -82,7 +76,7 @@ def test_networks_are_those_of_table_ii():
         [*channels, 100],
         [*lengths, 1],
     ]
-    assert trace(Discriminator(1, 1620, 100), torch.ones(1, 2, 1620, 2)) == [
+    assert trace(Discriminator(1, 1620, 100), torch.ones(1, 1, 1620, 2)) == [
         kernels,
         [*channels, 1],
         [*lengths, 1],
@@ -95,28 +89,42 @@ def test_networks_are_those_of_table_ii():
 
 
 @pytest.mark.parametrize(("channels", "length"), SHAPES)
-def test_outputs_and_gradients_equal_those_of_plain_convolutions(channels, length):
+def test_one_backward_pass_gives_each_network_the_gradient_of_plain_convolutions(channels, length):
     plain = textbook.Bigan(channels, length)
     plain_networks = [network.double() for network in (plain.encoder, plain.generator, plain.discriminator)]
-    encoder, generator, discriminator = networks = [
+    model = BiGAN(channels, length, reconstruction=False, instance_noise=0, code_noise=0).double()
+    model.encoder, model.generator, model.discriminator = networks = [
         tuned_copy(kind, network, channels, length)
         for kind, network in zip((Encoder, Generator, Discriminator), plain_networks, strict=True)
     ]
-    real, codes = torch.randn(5, channels, length).double(), torch.rand(5, 100, 1).double()
+    real = torch.randn(5, channels, length).double()
+    torch.manual_seed(1)
+    codes = (2 * torch.rand(5, 100, 1) - 1).double()
+    torch.manual_seed(1)
+    loss, _ = model.losses(real)
 
-    plain_encoded, plain_generated = plain.encoder(real), plain.generator(codes)
-    plain_loss = plain.loss(real, plain_encoded, plain_generated, codes)
-    encoded, generated = encoder(batch_last(real)), generator(batch_last(codes))
-    on_real, on_generated = discriminator.judge(batch_last(real), encoded, generated, batch_last(codes))
-    loss = (softplus(-on_real) + softplus(on_generated)).mean()
+    logits = plain.discriminator(
+        torch.cat([real, plain.generator(codes)]), torch.cat([plain.encoder(real), codes])
+    )
+    on_real, on_generated = logits.chunk(2)
+    plain_loss = (softplus(-on_real) + softplus(on_generated)).mean()
     (loss + plain_loss).backward()
 
-    torch.testing.assert_close(batch_first(encoded), plain_encoded)
-    torch.testing.assert_close(batch_first(generated), plain_generated)
-    torch.testing.assert_close(loss, plain_loss)
-    for tuned, network in zip(networks, plain_networks, strict=True):
+    assert loss.item() == pytest.approx(plain_loss.item())
+    right = [on_real.sigmoid().mean().item(), 1 - on_generated.sigmoid().mean().item()]
+    factors = [*(-chance / (1 - chance) for chance in right), 1]
+    for tuned, network, factor in zip(networks, plain_networks, factors, strict=True):
         for ours, theirs in counterparts(tuned, network):
-            torch.testing.assert_close(ours.grad, torch.cat([part.grad for part in theirs]).view_as(ours))
+            expected = factor * torch.cat([part.grad for part in theirs]).view_as(ours)
+            torch.testing.assert_close(
+                ours.grad, expected, rtol=1e-4, atol=1e-5 * float(expected.abs().max()) + 1e-7
+            )
+
+
+def test_the_discriminator_sees_amplitude():
+    windows, codes = torch.randn(1, 1, 64, 8), torch.zeros(1, 100, 1, 16)
+    loud, quiet = Discriminator(1, 64, 100).judge(torch.cat([windows, windows / 10], 3), codes).chunk(2)
+    assert (loud - quiet).abs().mean() > 0.1
 
 
 def test_bfloat16_gradients_point_the_same_way():
@@ -142,47 +150,42 @@ def test_frozen_encoder_equals_the_plain_one_whatever_the_batch(channels, length
         torch.testing.assert_close(loaded(windows[7:8]), together[7:8], atol=1e-5, rtol=1e-5)
 
 
-def test_the_adversarial_game_alone_teaches_the_generator_that_signals_are_smooth(tmp_path):
-    module = BiganModule(BiganLearner(budgets=BUDGETS, learning_rate=2e-3), healthy_windows(length=16).rows)
+@pytest.mark.filterwarnings("ignore")
+def test_it_generates_and_reconstructs_windows_in_the_units_of_the_data():
+    def waves(count):
+        return 40 + 3 * torch.sin(2 * torch.pi * (torch.arange(200) / 200 + torch.rand(count, 1, 1)))
 
-    def smoothness():
-        generated = module.generator(module.codes(500, torch.default_generator)).detach()[0, 0]
-        return np.corrcoef(generated[1:].flatten(), generated[:-1].flatten())[0, 1]
-
-    before = smoothness()
-    Training("bigan", 0, tmp_path, hardware=CPU).run(module, 250)
-    assert before < 0.35 < 0.55 < smoothness()
+    model, train, unseen = BiGAN(1, 200, features=16), examples(waves(640)), waves(200)
+    data = ExamplesData(train, train.select(torch.arange(0)), batch_size=32)
+    Trainer(max_steps=500, barebones=True).fit(model, datamodule=data)
+    assert NearestDistances()(model.sample(200), unseen).max() < 0.6 * unseen.std()  # A flat line has 1.
+    assert (model.reconstruct(unseen) - unseen).std() < 0.6 * unseen.std()
 
 
-def test_training_makes_codes_measure_unseen_departures(tmp_path):
+def test_nearest_distances_tell_fidelity_from_coverage():
+    real = torch.arange(5.0)[:, None].expand(5, 9)
+    assert NearestDistances()(real[:1] + 0.25, real).tolist() == [0.25, 1.75]
+
+
+def test_training_makes_codes_measure_unseen_changes(tmp_path):
     healthy = healthy_windows()
-    departures = 30 * normalize(torch.randn(60, 1, 64).cumsum(2), dim=2)
-    unseen = healthy.tensor()[:60] + departures
+    changes = 30 * normalize(torch.randn(60, 1, 64).cumsum(2), dim=2)
+    unseen = healthy.tensor()[:60] + changes
 
-    def agreement(**settings):
-        encoder, _ = learn(tmp_path / str(settings["trained"]), healthy, 200, **CHANGES, **settings)
-        return np.corrcoef(pdist(departures.flatten(1)), pdist(encoder(unseen).detach()))[0, 1]
+    def agreement(trained):
+        encoder, _ = fit(BiGAN, healthy, 200, tmp_path, trained=trained, **CHANGES)
+        return np.corrcoef(pdist(changes.flatten(1)), pdist(encoder(unseen).detach()))[0, 1]
 
     assert 1 - agreement(trained=True) < (1 - agreement(trained=False)) / 2
 
 
-def test_balance_keeps_the_discriminator_from_winning(tmp_path):
-    def late_loss(balance):
-        _, training = learn(
-            tmp_path / str(balance), healthy_windows(length=400), 100, learning_rate=1e-3, balance=balance
-        )
-        return np.mean([row["discriminator"] for row in training.losses["bigan"][-30:]])
-
-    assert late_loss(balance=False) < 0.3 < 0.5 < late_loss(balance=True)
-
-
 def test_untrained_control_takes_no_step(tmp_path):
     healthy = healthy_windows(channels=2)
-    encoder, training = learn(tmp_path, healthy, 5, trained=False, features=12)
-    assert training.steps == 0
+    encoder, fitter = fit(BiGAN, healthy, 5, tmp_path, trained=False, features=12)
+    assert fitter.steps == 0
     assert encoder(healthy.tensor()).shape == (len(healthy), 12)
 
 
-def test_a_window_too_short_to_halve_is_refused(tmp_path):
+def test_a_window_too_short_to_halve_is_refused():
     with pytest.raises(InputError, match=r"data\.window"):
-        learn(tmp_path, healthy_windows(length=3), 1)
+        BiGAN(1, 3)

@@ -74,7 +74,7 @@ def server(tmp_path):
 
 def python(code, *arguments, env):
     command = [sys.executable, "-c", code, *map(str, arguments)]
-    root = Path(__file__).parents[1]
+    root = Path(__file__).parents[2]
     return subprocess.run(command, env=env, cwd=root, capture_output=True, text=True, timeout=300)
 
 
@@ -92,8 +92,9 @@ def test_a_job_logs_its_config_losses_results_and_monitor(tmp_path):
     (tmp_path / "model").mkdir()
     (tmp_path / "model" / "monitor.json").write_text("as trained")
     with track(tmp_path, config({"data.health_fraction": 0.3}), **OFFLINE) as tracker:
+        (logger,) = tracker.loggers("encoder")
         for step in (0, 5):
-            tracker.logger.log_metrics({"encoder/step": step, "encoder/error": 1 / (1 + step)})
+            logger.log_metrics({"error": 1 / (1 + step)}, step)
         tracker.finish(facts(), diagnosis(["H", *ODD_NAMES]), {}, tmp_path / "model")
     (tmp_path / "model" / "monitor.json").write_text("enrolled since")
     run = read_back(tmp_path)
@@ -118,7 +119,7 @@ def test_a_crash_marks_the_run_failed(tmp_path):
 def test_disabled_leaves_nothing(tmp_path):
     with track(tmp_path, config(), **OFFLINE | {"mode": "disabled"}) as tracker:
         tracker.finish(facts(), diagnosis(), {}, None)
-    assert tracker.logger is None and not list(tmp_path.iterdir())
+    assert not tracker.loggers("encoder") and not list(tmp_path.iterdir())
 
 
 KILLED_JOB = f"""
@@ -143,7 +144,8 @@ def test_offline_is_silent_and_a_killed_job_leaves_one_run(tmp_path, server):
     with track(job, config(), **OFFLINE) as tracker:
         tracker.finish(facts(), diagnosis(accuracy=0.75), {}, None)
     run = read_back(job)
-    assert (run["path"].name, run["summary"]["accuracy"]) == (first.name, 0.75)
+    assert run["summary"]["accuracy"] == 0.75
+    assert run["path"].name != first.name  # The server refuses the id of a run that was deleted there.
 
 
 def test_the_report_names_only_keys_and_runs_that_were_logged(tmp_path, server):

@@ -10,11 +10,11 @@ from scipy.spatial.distance import mahalanobis
 
 from experiments.textbook import sound as textbook
 from faultshot.heads.reconstruction import FrameError, FrameMahalanobis
+from faultshot.models.sound_classifier import with_angular_margin
 from faultshot.networks.autoencoder import Autoencoder
 from faultshot.networks.mobilefacenet import MobileFaceNet
 from faultshot.parts.examples import Examples
 from faultshot.parts.rows import Windows
-from faultshot.training.sound_classifier import with_angular_margin
 
 
 def in_layer_order(network):

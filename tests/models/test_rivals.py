@@ -3,26 +3,23 @@ import itertools
 import numpy as np
 import pytest
 import torch
+from pytorch_lightning import Callback, Trainer
 from torch.nn.functional import mse_loss
 
 from experiments.textbook import rivals
+from faultshot.data.loaders import ExamplesData
 from faultshot.features.standardise import Standardise
+from faultshot.models import CDBN, DCAE, ESNVAE
 from faultshot.networks.cdbn import ConvolutionalRbm
 from faultshot.networks.dcae import ConvolutionalAutoencoder
 from faultshot.networks.reservoir import ReservoirReadouts
 from faultshot.parts.examples import Examples
 from faultshot.parts.rows import Windows
 from faultshot.parts.serialise import describe, restore, tensors_of
-from faultshot.parts.stage import Chain
 from faultshot.recordings.recording import Recording
-from faultshot.training.cdbn import CdbnLearner
-from faultshot.training.dcae import DcaeLearner
-from faultshot.training.esn_vae import EsnVaeLearner
-from faultshot.training.learner import Training
-from faultshot.training.settings import Budget
+from tests.models.fitting import curve, fit
 
-BUDGETS = {name: {"steps": 1} for name in ("quick", "standard", "paper")}
-LEARNERS = [DcaeLearner, CdbnLearner, EsnVaeLearner]
+MODELS = [DCAE, CDBN, ESNVAE]
 LAYERS = [(ConvolutionalAutoencoder, rivals.Autoencoder), (ConvolutionalRbm, rivals.Rbm)]
 
 
@@ -39,11 +36,6 @@ def hum(period=16.0, channels=1, length=128, seed=0):
     names = tuple("xyz"[:channels])
     recording = Recording("hum", (samples.astype(np.float32),), 100, names, ("",) * channels)
     return Examples.of_windows(Windows.cut([recording], length, 20), 100)
-
-
-def learn(learner, healthy, steps, folder, **settings):
-    training = Training("rival", 0, folder, Budget(steps=steps))
-    return learner(budgets=BUDGETS, **settings).learn(healthy, training), training
 
 
 def random_layer(kind, channels=3, filters=5, kernel=5, pool=4):
@@ -79,10 +71,10 @@ def test_denoising_gradients_are_autograds(dtype, tolerance):
 
 @pytest.mark.parametrize("masking", [0, 0.1, 0.3])
 def test_the_dcae_masks_the_share_asked_for(masking, monkeypatch):
-    module = DcaeLearner(budgets=BUDGETS, masking=masking).layer_module(3, 4, Chain([]), torch.empty(0))
-    module.rng, module.compute_dtype = torch.Generator().manual_seed(0), torch.float32
-    monkeypatch.setattr(module.layer, "denoising_gradients", lambda masked, clean: masked)
-    assert 1 - module.gradients(torch.ones(9, 3333, 3)).mean() == pytest.approx(masking, abs=0.005)
+    model = DCAE(3, masking=masking)
+    monkeypatch.setattr(model.layers[0], "denoising_gradients", lambda masked, clean: masked)
+    masked = model.gradients(model.layers[0], torch.ones(9, 3333, 3), torch.float32, torch.default_generator)
+    assert 1 - masked.mean() == pytest.approx(masking, abs=0.005)
 
 
 def test_hidden_chances_follow_from_the_energy_of_every_allowed_state():
@@ -152,11 +144,13 @@ def test_standardising_centres_each_channel_and_leaves_a_constant_one_finite():
     assert jointly(healthy.tensor()).var() == pytest.approx(1, abs=1e-3)
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
-def test_it_learns_and_its_features_tell_a_changed_machine_apart(learner, tmp_path):
-    encoder, training = learn(learner, hum(length=810), 100, tmp_path, batch_size=8)
-    for losses in training.losses.values():
-        assert losses[-1]["reconstruction"] < 0.4 * losses[0]["reconstruction"]
+@pytest.mark.parametrize("model", MODELS)
+def test_it_learns_and_its_features_tell_a_changed_machine_apart(model, tmp_path):
+    encoder, fitter = fit(model, hum(length=810), 100, tmp_path, batch_size=8, validation=0)
+    errors = curve(fitter, "train/reconstruction_loss" if model is ESNVAE else "train/loss")
+    assert len(errors) == fitter.steps == (100 if model is ESNVAE else 300)
+    for first in range(0, len(errors), 100):
+        assert errors[first + 99] < 0.4 * errors[first]
     with torch.no_grad():
         same, changed = (encoder(hum(period, length=810, seed=1).tensor()) for period in (16, 11))
     to_shots = torch.cdist(torch.cat([same, changed]), torch.stack([same[0], changed[0]]))
@@ -164,7 +158,7 @@ def test_it_learns_and_its_features_tell_a_changed_machine_apart(learner, tmp_pa
 
 
 def test_the_dcae_restores_masked_samples_of_unseen_windows(tmp_path):
-    encoder, _ = learn(DcaeLearner, hum(), 100, tmp_path, filters=[16], batch_size=16)
+    encoder, _ = fit(DCAE, hum(), 100, tmp_path, filters=[16], batch_size=16)
     scaling, layer, _ = encoder.stages
     clean = scaling(hum(seed=1).tensor())
     lost = torch.rand_like(clean) < 0.2
@@ -173,29 +167,37 @@ def test_the_dcae_restores_masked_samples_of_unseen_windows(tmp_path):
 
 
 def test_the_cdbn_finds_healthy_windows_likelier_than_their_shuffles(tmp_path):
-    encoder, _ = learn(CdbnLearner, hum(), 100, tmp_path, filters=[16], batch_size=16)
+    encoder, _ = fit(CDBN, hum(), 100, tmp_path, filters=[16], batch_size=16)
     scaling, layer, _ = encoder.stages
     unseen, rbm = scaling(hum(seed=1).tensor()), rivals.Rbm(layer)
     assert rbm.free_energy(unseen) < rbm.free_energy(unseen[..., torch.randperm(128)]) - 0.1
 
 
-@pytest.mark.parametrize("learner", [DcaeLearner, CdbnLearner])
-def test_a_finished_layer_is_left_alone_while_the_next_one_learns(learner, tmp_path):
-    firsts = []
-    for filters in [4], [4, 6]:
-        torch.manual_seed(0)
-        firsts.append(learn(learner, hum(), 3, tmp_path / str(len(filters)), filters=filters)[0].stages[1])
-    torch.testing.assert_close(firsts[0].state_dict(), firsts[1].state_dict(), atol=0, rtol=0)
+@pytest.mark.parametrize("model", [DCAE, CDBN])
+@pytest.mark.filterwarnings("ignore")
+def test_a_finished_layer_is_left_alone_while_the_next_one_learns(model, tmp_path):
+    states = []
+
+    class Watcher(Callback):
+        def on_train_batch_end(self, trainer, module, *_):
+            states.append([layer.weight.detach().clone() for layer in module.layers])
+
+    trainer = Trainer(max_steps=6, callbacks=Watcher(), logger=False, enable_checkpointing=False)
+    trainer.fit(model(1, filters=[4, 6]), datamodule=ExamplesData(hum(), hum(), 8))
+    moved = [
+        [not torch.equal(*pair) for pair in zip(*step, strict=True)] for step in itertools.pairwise(states)
+    ]
+    assert moved == [[True, False]] * 2 + [[False, True]] * 3
 
 
 @pytest.mark.parametrize(
-    ("learner", "settings"),
-    [*((learner, {}) for learner in LEARNERS), (DcaeLearner, {"keep_positions": True})],
+    ("model", "settings"),
+    [*((model, {}) for model in MODELS), (DCAE, {"keep_positions": True})],
 )
 @pytest.mark.parametrize(("channels", "length"), [(3, 333), (1, 7)])
-def test_any_shape_gives_100_features_that_survive_saving(learner, settings, channels, length, tmp_path):
+def test_any_shape_gives_100_features_that_survive_saving(model, settings, channels, length, tmp_path):
     healthy = hum(channels=channels, length=length)
-    encoder, _ = learn(learner, healthy, 2, tmp_path, **settings)
+    encoder, _ = fit(model, healthy, 2, tmp_path, **settings)
     windows = healthy.tensor()[:20]
     features = encoder(windows)
     assert features.shape == (20, 100)

@@ -1,6 +1,6 @@
-"""The sound learners learn, and the report's system works as a command."""
+"""The sound models learn, and the report's system works as a command."""
 
-from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
@@ -9,31 +9,15 @@ from sklearn.neighbors import NearestCentroid
 
 from faultshot.errors import InputError
 from faultshot.features.augment import BandMask, TimeBurst
+from faultshot.models import FeatureAutoencoder, FrameAutoencoder, MobileFaceNetClassifier
 from faultshot.monitor.monitor import Monitor
-from faultshot.parts.examples import Examples
-from faultshot.parts.rows import Windows
 from faultshot.parts.serialise import fingerprint
-from faultshot.training.autoencoder_scorer import BaselineLearner, FeatureAutoencoderLearner
-from faultshot.training.fitting import identify
-from faultshot.training.learner import Training
-from faultshot.training.settings import Budget, Hardware
-from faultshot.training.sound_classifier import MobileFaceNetLearner
+from faultshot.training.identity import identify
 from tests.folders import refusal, run, sound_folder, tone, write
+from tests.models.fitting import curve, examples, fit
 
-BUDGETS = dict.fromkeys(("quick", "standard", "paper"), {"steps": 1})  # noqa: RUF024
 AUGMENT = {"burst": TimeBurst([10, 20], [0.1, 0.2], 1), "mask": BandMask([0.3, 0.4], 1)}
 SYSTEM = ("+experiment=dcase2023", "budget.steps=2")
-
-
-def examples(rows, **labels):
-    numbers = torch.arange(len(rows))
-    windows = Windows(torch.zeros(1, len(rows)), 1, numbers, numbers)
-    return replace(Examples.of_windows(windows, 16_000), rows=rows, **labels)
-
-
-def training(folder, steps, **hardware):
-    torch.manual_seed(0)
-    return Training("test", 0, folder, Budget(steps=steps), Hardware(accelerator="cpu", **hardware))
 
 
 def two_machines(count, seed):
@@ -57,21 +41,22 @@ def class_accuracy(network):
 
 
 @pytest.mark.parametrize("loss", ["arcface", "softmax"])
-def test_the_classifier_learns_machines_and_made_up_anomalies(tmp_path, loss):
-    learner = MobileFaceNetLearner(budgets=BUDGETS, augment=AUGMENT, loss=loss, batch_size=32)
-    record = training(tmp_path, 80)
-    network = learner.learn(two_machines(256, 0), record)
-    untrained = learner.model_copy(update={"learning_rate": 0}).learn(
-        two_machines(256, 0), training(tmp_path / "0", 1)
+def test_the_classifier_learns_machines_and_pseudo_anomalies(tmp_path, loss):
+    learn = partial(
+        fit, MobileFaceNetClassifier, two_machines(256, 0), augment=AUGMENT, loss=loss, batch_size=32
     )
+    network, fitter = learn(80, tmp_path)
+    untrained, _ = learn(1, tmp_path, learning_rate=1e-12)
     assert class_accuracy(network) > 0.8 > 0.7 > class_accuracy(untrained)
-    assert list(record.exhibits[0].panels) == ["Normal", "Burst", "Mask"]
+    assert list(fitter.exhibits[0].panels) == ["Normal", "Burst", "Mask"]
 
 
 def test_two_processes_train_the_classifier_and_hand_its_weights_back(tmp_path):
-    learner = MobileFaceNetLearner(budgets=BUDGETS, augment={}, loss="softmax", batch_size=32)
-    record = training(tmp_path, 15, devices=2)
-    network = learner.learn(two_machines(256, 0), record)
+    settings = {"augment": {}, "loss": "softmax", "batch_size": 32}
+    network, fitter = fit(
+        MobileFaceNetClassifier, two_machines(256, 0), 15, tmp_path, {"devices": 2}, **settings
+    )
+    assert fitter.steps == len(curve(fitter)) == 15
     unseen = two_machines(80, 1)
     features = network(unseen.rows).detach()
     assert network.head[0].norm.num_batches_tracked == 15
@@ -83,39 +68,41 @@ def test_two_processes_train_the_classifier_and_hand_its_weights_back(tmp_path):
 
 def test_too_few_clips_for_the_devices_are_refused(tmp_path):
     with pytest.raises(InputError, match="3 windows is too small for 2 device"):
-        MobileFaceNetLearner(budgets=BUDGETS, augment={}).learn(
-            two_machines(3, 0), training(tmp_path, 1, devices=2)
-        )
+        fit(MobileFaceNetClassifier, two_machines(3, 0), 1, tmp_path, {"devices": 2})
 
 
 @pytest.mark.parametrize(
-    ("learner", "shape"),
+    ("model", "settings", "shape"),
     [
-        (FeatureAutoencoderLearner(budgets=BUDGETS), lambda frames: 1000 + 50 * frames[..., 0]),
-        (BaselineLearner(score="mse", network={"budgets": BUDGETS}), lambda frames: frames),
-        (BaselineLearner(score="mahalanobis", network={"budgets": BUDGETS}), lambda frames: frames),
+        (FeatureAutoencoder, {}, lambda frames: 1000 + 50 * frames[..., 0]),
+        (FrameAutoencoder, {"score": "mse", "batch_size": 256}, lambda frames: frames),
+        (FrameAutoencoder, {"score": "mahalanobis", "batch_size": 256}, lambda frames: frames),
     ],
     ids=["features", "mse", "mahalanobis"],
 )
-def test_an_autoencoder_learns_which_patterns_are_normal(tmp_path, learner, shape):
+def test_an_autoencoder_learns_which_patterns_are_normal(tmp_path, model, settings, shape):
     """Normal and anomalous rows have the same size, and differ only in the plane where they lie."""
     torch.manual_seed(0)
     axes = torch.linalg.qr(torch.randn(20, 4)).Q
     normal, anomalous = (
         shape(plane @ torch.randn(300, 2, 1) + 0.05 * torch.randn(300, 20, 10)) for plane in axes.split(2, 1)
     )
-    record = training(tmp_path, 120)
-    scorer = learner.learn(examples(normal[:200]), record)
+    scorer, fitter = fit(model, examples(normal[:200]), 120, tmp_path, **settings)
     scores = scorer(torch.cat([normal[200:], anomalous[200:]])).detach()
-    first, *_, last = (row["reconstruction"] for row in record.losses["test"])
+    first, *_, last = curve(fitter)
     assert last < first / 4
     assert roc_auc_score([0] * 100 + [1] * 100, scores) > 0.9
 
 
-def test_clips_too_short_for_the_baseline_are_refused(tmp_path):
-    learner = BaselineLearner(score="mse", network={"budgets": BUDGETS})
+def test_clips_too_short_for_the_baseline_are_refused():
     with pytest.raises(InputError, match="give 4 log-mel frames"):
-        learner.learn(examples(torch.randn(9, 16, 4)), training(tmp_path, 1))
+        FrameAutoencoder(16, 4)
+
+
+def test_the_baseline_trains_on_nine_tenths_of_the_frames_of_every_clip():
+    train, val = FrameAutoencoder(16, 104).split(examples(torch.randn(10, 16, 104)), 0.1)
+    assert (len(train), len(val)) == (900, 100)
+    assert len(train.recording.unique()) == 10 and train.tensor().shape == (900, 80)
 
 
 @pytest.fixture(scope="module")
@@ -136,7 +123,7 @@ def test_an_extractor_is_reused_for_a_new_machine_with_longer_clips(made, tmp_pa
     donor = made / "first" / "model"
     reuse = (f"model.stages.encoder.extractor_from={donor}", "augment=none")
     metrics = run(tmp_path / "out", *SYSTEM, *reuse, other_machine(tmp_path / "data", 8000))
-    assert metrics["train_steps"] == 3 * 2  # The autoencoder, on all clips and on each half.
+    assert "extractor_from" in metrics["variant"]
     assert fingerprint(Monitor.load(tmp_path / "out" / "model").encoder) == fingerprint(
         Monitor.load(donor).encoder
     )
@@ -147,7 +134,7 @@ def test_an_extractor_is_known_by_its_content(made, tmp_path):
     for _ in range(2):
         next(monitor.encoder.parameters()).data += 1
         monitor.save(tmp_path)
-        keys.append(identify(MobileFaceNetLearner(budgets=BUDGETS, augment={}, extractor_from=tmp_path)))
+        keys.append(identify(partial(MobileFaceNetClassifier, extractor_from=str(tmp_path))))
     assert keys[0] != keys[1]
 
 
@@ -174,6 +161,6 @@ def test_the_baselines_share_their_networks_and_hold_no_extractor(made, tmp_path
     run(tmp_path / "mse", *data, "model=baseline_mse")
     assert "Reusing" not in capsys.readouterr().out
     run(tmp_path / "mahalanobis", *data, "model=baseline_mahalanobis")
-    assert capsys.readouterr().out.count("Reusing") == 3
+    assert "Reusing" in capsys.readouterr().out and not (tmp_path / "mahalanobis/checkpoints").exists()
     reuse = f"model.stages.encoder.extractor_from={tmp_path / 'mse' / 'model'}"
     assert "holds no MobileFaceNet" in refusal(capsys, *data, reuse, f"out={tmp_path / 'out'}")

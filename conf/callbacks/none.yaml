@@ -1,0 +1,2 @@
+# Choose several as callbacks=[early_stopping,best_checkpoint].
+{}

@@ -1,0 +1,3 @@
+# Writes <out>/logs/<training>/metrics.csv.
+_target_: pytorch_lightning.loggers.CSVLogger
+version: ""

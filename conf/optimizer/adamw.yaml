@@ -1,0 +1,4 @@
+# @package model.stages.encoder.optimizer
+_target_: torch.optim.AdamW
+_partial_: true
+weight_decay: 0.01

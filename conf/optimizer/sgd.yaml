@@ -1,0 +1,4 @@
+# @package model.stages.encoder.optimizer
+_target_: torch.optim.SGD
+_partial_: true
+momentum: 0.9

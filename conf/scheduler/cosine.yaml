@@ -1,0 +1,3 @@
+# @package model.stages.encoder.scheduler
+_target_: torch.optim.lr_scheduler.CosineAnnealingLR
+_partial_: true

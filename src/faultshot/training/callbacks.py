@@ -1,0 +1,100 @@
+"""What a run adds to a stock Trainer, so that any module resumes exactly and leaves a record."""
+
+import random
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning.loggers import Logger
+from pytorch_lightning.plugins.io import TorchCheckpointIO
+
+from faultshot.files import replacing
+from faultshot.parts.digest import derive_seed
+
+Row = dict[str, float]
+"""The step, and the metrics that were logged at it."""
+
+
+@dataclass(eq=False)
+class Reseed(Callback):
+    """Seeds each batch by its number: Lightning restores no random state when it resumes."""
+
+    seed: int
+
+    def on_train_batch_start(self, trainer: Trainer, module: LightningModule, batch: Any, index: int) -> None:
+        seed = derive_seed(self.seed, trainer.current_epoch, index, trainer.global_rank)
+        torch.default_generator.manual_seed(seed)
+        if module.device.type == "cuda":
+            torch.cuda.manual_seed(seed)
+        random.seed(seed)
+        np.random.seed(seed % 2**32)
+
+
+@dataclass(eq=False)
+class History(Callback):
+    """The metrics, batches and seconds of a whole training, however often it was resumed.
+
+    It ends by writing the checkpoint `final`, which also brings the record back from DDP's processes.
+    """
+
+    final: Path
+    most_batches: int | None = None
+    """For manual optimisation, where `max_steps` counts the steps of every optimiser."""
+    rows: list[Row] = field(default_factory=list)
+    batches: int = 0
+    seconds: float = 0.0
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        self._started = time.time() - self.seconds
+        replay(self.rows, trainer.loggers)  # Each attempt has logs of its own.
+
+    def on_train_batch_end(
+        self, trainer: Trainer, module: LightningModule, outputs: Any, batch: Any, index: int
+    ) -> None:
+        self.batches += 1
+        self.seconds = time.time() - self._started
+        trainer.should_stop |= self.batches == self.most_batches
+        every = trainer.log_every_n_steps  # type: ignore[attr-defined]
+        if every and self.batches % every == 0:
+            logged = {
+                name: value for name, value in trainer.callback_metrics.items() if not name.startswith("val")
+            }
+            self._add(logged or ({"train/loss": outputs["loss"]} if outputs and "loss" in outputs else {}))
+
+    def on_validation_end(self, trainer: Trainer, module: LightningModule) -> None:
+        if not trainer.sanity_checking:
+            self._add(trainer.callback_metrics, "val")
+
+    def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
+        trainer.save_checkpoint(self.final, weights_only=False)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"rows": self.rows, "batches": self.batches, "seconds": self.seconds}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+
+    def _add(self, metrics: dict[str, Any], prefix: str = "") -> None:
+        if row := {name: float(value) for name, value in metrics.items() if name.startswith(prefix)}:
+            self.rows.append({"step": self.batches - 1} | row)
+
+
+def replay(rows: list[Row], loggers: list[Logger]) -> None:
+    for logger in loggers:
+        for row in rows:
+            logger.log_metrics(
+                {name: value for name, value in row.items() if name != "step"}, int(row["step"])
+            )
+        logger.save()
+
+
+class WholeCheckpoints(TorchCheckpointIO):
+    """Lightning's own writes go through the temporary folder, and are cut short if that is on another disk."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        with replacing(Path(path)) as partial:
+            super().save_checkpoint(checkpoint, partial, storage_options)
