@@ -38,8 +38,8 @@ def test_cut_off_audio_is_read_as_far_as_it_goes(tmp_path):
 def test_audio_needs_none_of_the_libraries_of_tables(tmp_path):
     soundfile.write(tmp_path / "a.wav", SIGNAL[0] / 64, 8000)
     script = (
-        "import sys; from faultshot.recordings.reader import read_recording; read_recording(sys.argv[1]);"
-        "sys.exit(bool({'pandas', 'pyarrow', 'scipy'} & set(sys.modules)))"
+        "import sys; from faultshot.cli.main import main; assert main(['inspect', sys.argv[1]]) == 0;"
+        "sys.exit(bool({'pandas', 'pyarrow', 'scipy', 'torch'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "a.wav"], check=True)
 
@@ -127,7 +127,9 @@ def test_parquet(tmp_path, clock):
     np.testing.assert_allclose(recording.segments[2], SIGNAL[:, 250:], rtol=1e-6)
 
 
-@pytest.mark.parametrize("suffix", [".wav", ".flac", ".npy", ".mat", ".parquet", ".csv"])
+@pytest.mark.parametrize(
+    "suffix", [".wav", ".flac", ".mp3", ".npy", ".npz", ".mat", ".h5", ".tdms", ".uff", ".parquet", ".xlsx", ".csv"]
+)
 def test_a_missing_empty_or_foreign_file_is_refused_by_name(tmp_path, suffix):
     (tmp_path / f"folder{suffix}").mkdir()
     others = [save(tmp_path, text, f"{len(text)}{suffix}") for text in ("", "Not a recording.\n" * 20)]

@@ -84,6 +84,15 @@ READ = {
         100,
         XYZ,
     ),
+    "campbell": (
+        log('"TOA5","Stn","CR1000","12"\nTIMESTAMP,x,y,z\nTS,g,g,g\n,Smp,Smp,Smp', "{at},{x},{y},{z}"),
+        100,
+        XYZ,
+    ),
+    "a title before the names": (log(";Headers, time,x,y,z", "{t},{x},{y},{z}"), 100, XYZ),
+    "a device's address": (log("t\tdevice\tx\ty\tz", "{t}\tWT(d4:5f:12:aa:01:02)\t{x}\t{y}\t{z}"), 100, XYZ),
+    "a constant setting": (log("t,note,x,y,z", "{t},gain=2,{x},{y},{z}"), 100, XYZ),
+    "rows closed by semicolons": (log("", "{x},{y},{z};"), NONE, PLAIN),
     "savetxt": (log("# time, x, y, z", "{t:e} {x:e} {y:e} {z:e}"), 100, XYZ),
     # LabVIEW
     "lvm": (lvm("No", LVM_ROWS), 100, H),
@@ -199,6 +208,13 @@ READ = {
     "esp-idf": (
         log("", lambda i, _, x, y, z: f"\x1b[0;32mI ({300 + 10 * i}) imu: x={x} y={y} z={z}\x1b[0m"),
         100,
+        XYZ,
+    ),
+    "python logging": (log("", "{at:%Y-%m-%d %X,%f} - INFO - {x},{y},{z}"), 100, PLAIN),
+    "a labelled tuple": (log("", "Acc: ({x}, {y}, {z}) m/s^2"), NONE, ("Acc 1", "Acc 2", "Acc 3")),
+    "a status that changes": (
+        log("", lambda i, _, x, y, z: f"x={x} y={y} z={z} {'ok' if i < 350 else 'hot'}"),
+        NONE,
         XYZ,
     ),
     "python dicts": (log("", "{{'x': {x}, 'y': {y}, 'z': {z}}}"), NONE, XYZ),
@@ -346,6 +362,11 @@ REFUSED = {
     "JSON that is damaged": FRAME.to_json()[:-50],
     "JSON with no list": '{"name": "run 1", "gains": [1, 2, 3]}',
     "whole buffer": (json.dumps({"x": SIGNAL[0].tolist()}) + "\n") * 5,
+    "whole channel": pd.DataFrame(SIGNAL).to_csv(header=False, index=False),
+    "buffer of 120": pd.DataFrame(SIGNAL.T.reshape(10, 120))
+    .add_prefix("x")
+    .assign(label=1)
+    .to_csv(index=False),
     "XML": '<?xml version="1.0"?>\n' + ROWS,
     "ASAM MDF": b"MDF     4.10    " + bytes(100),
     "pickle": b"\x80\x04\x95" + bytes(100),

@@ -41,6 +41,7 @@ def _facts(summary: Summary) -> dict[str, Any]:
         "units": source.units,
         "samples": summary.samples,
         "seconds": _finite(summary.samples / source.sample_rate),
+        "started": source.started and source.started.isoformat(),
         "gaps": summary.gaps,
         **{
             name: [_finite(value) for value in getattr(summary, name)]

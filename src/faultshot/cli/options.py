@@ -8,7 +8,9 @@ from faultshot.recordings.recording import ReadOptions
 def add_read_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("reading files")
     group.add_argument("--channels", metavar="A,B", type=_names, help="the columns to read, in order")
-    group.add_argument("--sensor", metavar="NAME", help="the sensor to read, where a log holds several")
+    group.add_argument(
+        "--sensor", metavar="NAME", help="the sensor, or a workbook's sheet, where a file holds several"
+    )
     group.add_argument("--rate", metavar="HZ", type=float, help="the sample rate of a file that has no clock")
 
 

@@ -34,6 +34,12 @@ def split_unit(heading: str) -> tuple[str, str]:
     return found[1], re.sub("^[ʯ\ufffd](?=[A-BD-EG-Za-z]$)", "µ", found[2].strip())
 
 
+def plain_unit(text: str) -> str:
+    """A unit that stands by itself: '[m/(s^2)]' is 'm/s^2', and '-' is none."""
+    bare = re.sub(r"[()\[\]]", "", text[:100]).strip("-")
+    return split_unit(f"unit({bare})")[1]
+
+
 @lru_cache(4096)
 def channel_key(name: str) -> str:
     """Equal for names that mean one channel, such as hx, HX(uT) and Magnetic field X(µT)."""
@@ -42,6 +48,11 @@ def channel_key(name: str) -> str:
         if found := re.fullmatch(f"(?:{spellings})([xyz])", plain):
             return letter + found[1]
     return plain or name
+
+
+def is_axis(name: str) -> bool:
+    """Whether it names an axis of a magnetometer, an accelerometer or a gyroscope."""
+    return bool(re.fullmatch(f"[{''.join(_QUANTITIES)}][xyz]", channel_key(name)))
 
 
 def same_unit(first: str, second: str) -> bool:

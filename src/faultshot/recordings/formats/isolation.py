@@ -13,6 +13,7 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from functools import cache
+from multiprocessing import current_process
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -26,9 +27,13 @@ _SECONDS, _BYTES_PER_SECOND = 60, 2**19
 
 def load_isolated(load: Callable[..., Result], damaged: str, path: Path, *arguments: Any) -> Result:
     """Call `load(path, *arguments)`, a function of a module. Any failure says that the file is `damaged`."""
+    call = Path.cwd(), load, path, *arguments
     timeout = _SECONDS + path.stat().st_size / _BYTES_PER_SECOND
     try:
-        outcome, result = _worker().submit(_attempt, Path.cwd(), load, path, *arguments).result(timeout)
+        if current_process().daemon:  # A worker of multiprocessing.Pool may start no process.
+            outcome, result = _attempt(*call)
+        else:
+            outcome, result = _worker(os.getpid()).submit(_attempt, *call).result(timeout)
     except (BrokenExecutor, TimeoutError, KeyboardInterrupt) as error:
         _stop_worker()
         if isinstance(error, KeyboardInterrupt):
@@ -42,7 +47,8 @@ def load_isolated(load: Callable[..., Result], damaged: str, path: Path, *argume
 
 
 @cache
-def _worker() -> Any:
+def _worker(parent: int) -> Any:
+    """A forked copy of this process cannot share its parent's."""
     from joblib.externals.loky import ProcessPoolExecutor
 
     threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
@@ -52,7 +58,7 @@ def _worker() -> Any:
 
 def _stop_worker() -> None:
     atexit.unregister(_stop_worker)
-    _worker().shutdown(kill_workers=True)
+    _worker(os.getpid()).shutdown(kill_workers=True)
     _worker.cache_clear()
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from faultshot.errors import InputError
 from faultshot.recordings.formats.guards import too_large
-from faultshot.recordings.logs.json_lines import flatten, parse_record
+from faultshot.recordings.logs.json_lines import flatten, parse_record, usual_keys
 from faultshot.recordings.recording import NotARecordingError, ReadOptions
 from faultshot.recordings.source import Source
 from faultshot.recordings.tables.columns import check_width
@@ -24,8 +24,8 @@ def is_document(head: bytes) -> bool:
     """As opposed to JSON lines, whose first line is complete by itself."""
     if not _START.match(head):
         return False
-    first, _, rest = head.removeprefix(b"\xef\xbb\xbf").strip().partition(b"\n")
-    return not (rest and parse_record(first.decode(errors="replace")) is not None)
+    first, *rest = re.split(rb"[\r\n]", head.removeprefix(b"\xef\xbb\xbf").strip(), maxsplit=1)
+    return not (rest and parse_record(first.decode(errors="replace").rstrip(", ")) is not None)
 
 
 def open_document(name: str, chunks: Iterable[bytes], options: ReadOptions) -> Source:
@@ -54,7 +54,8 @@ def _plain(name: str, node: Any, header: list[str] | None = None) -> Any:
         header = _header(node)
         return {key: _plain(name, value, header) for key, value in node.items()}
     if not isinstance(node, list):
-        return None if isinstance(node, bool) else node
+        is_number = isinstance(node, str) and re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,20})?", node)
+        return None if isinstance(node, bool) else float(node) if is_number else node
     is_long = len(node) >= _LEAST_SAMPLES
     if is_long and all(isinstance(item, list) for item in node) and len(set(map(len, node))) == 1:
         check_width(name, width := len(node[0]))
@@ -67,7 +68,7 @@ def _plain(name: str, node: Any, header: list[str] | None = None) -> Any:
     if is_long and all(isinstance(item, dict) for item in node):
         records = [flatten(item) for item in node]
         if not any(isinstance(value, list) for value in records[0].values()):
-            keys = dict.fromkeys(key for record in records[:1000] for key in record)
+            keys = usual_keys(records)
             check_width(name, len(keys))
             return {key: _vector([record.get(key) for record in records]) for key in keys}
     items = [_plain(name, item) for item in node if isinstance(item, list | dict)]

@@ -8,7 +8,7 @@ from zipfile import is_zipfile
 
 from faultshot.errors import InputError
 from faultshot.recordings.channels import find_channels, list_names
-from faultshot.recordings.formats.guards import check_loaded, check_zip
+from faultshot.recordings.formats.guards import check_loaded, check_zip, too_large
 from faultshot.recordings.formats.isolation import load_isolated
 from faultshot.recordings.formats.registry import WORKBOOK, read_head
 from faultshot.recordings.formats.text import open_text
@@ -17,6 +17,7 @@ from faultshot.recordings.recording import NotARecordingError, ReadOptions
 from faultshot.recordings.source import Source
 
 _DAMAGED = "is damaged, has a password, or is not a workbook: save it again as XLSX or CSV, or unpack it"
+_MAX_CELLS = 20_000_000
 _ROW_OF_FIGURES = re.compile(rb"^[^\n]*?(?<![^\t\n])[-+(]?\d", re.MULTILINE)
 
 
@@ -63,11 +64,14 @@ def _load(path: Path) -> dict[str, bytes]:
 
     if is_zipfile(path):
         check_zip(path)
-    sheets = {}
+    sheets, count = {}, 0
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
         for sheet in book.sheets_metadata:
             if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
-                rows = book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python()
+                cells = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
+                if (count := count + cells.height * cells.width) > _MAX_CELLS:
+                    raise too_large(path, "20 million cells")
+                rows = cells.to_python()
                 sheets[sheet.name] = "".join("\t".join(map(_text, row)) + "\n" for row in rows).encode()
     return sheets
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice, zip_longest
 
 from faultshot.errors import InputError
-from faultshot.recordings.channels import split_unit
+from faultshot.recordings.channels import plain_unit, split_unit
 from faultshot.recordings.recording import NotARecordingError
 from faultshot.recordings.tables.cells import (
     BLANKS,
@@ -23,7 +23,8 @@ from faultshot.recordings.tables.columns import check_width
 
 _FIGURE = re.compile(r"\d|nan|NaN")
 _WORD = re.compile(r"[^\W\d_]")
-_UNIT = re.compile(rf"[(\[].*[)\]]|-|sequence|{UNIT}", re.IGNORECASE)
+_UNIT = re.compile(rf"[(\[].*[)\]]|-|sequence|ts|rn|m/\(s\^2\)|{UNIT}", re.IGNORECASE)
+_TITLE = re.compile(r"(header|column|field|label|channel|legend)s?:?", re.IGNORECASE)
 _SETTING = re.compile(r"(?<!Unnamed)[:=] ?[-+]?\d|0x[\da-fA-F]")
 _MESSAGE = re.compile(
     r"\b(found|ready|initiali[sz]\w+|start(ing|ed)|connect\w+|success\w*|failed|calibrat\w+|waiting|done|ok|test)\b",
@@ -64,7 +65,7 @@ class Dialect:
         headings = []
         for suffix, heading, unit in zip_longest(self.suffixes, self.header, self.units, fillvalue=""):
             name, own_unit = split_unit(heading)
-            headings.append((name, own_unit or split_unit(f"unit({unit.strip('()[]-')})")[1] or suffix))
+            headings.append((name, own_unit or plain_unit(unit) or suffix))
         return headings[: len(self.kinds)]
 
 
@@ -142,7 +143,7 @@ def _describe(name: str, lines: Sequence[str], judged: Sequence[str], separator:
     has_decimals = sum(not number.lstrip("-").isdigit() for number in numbers) > 0.45 * len(numbers)
     numbering = ""
     if not header and _is_numbering(split_row(lines[first_row], separator), has_decimals):
-        numbering, first_row = lines[first_row] * has_decimals, first_row + 1
+        numbering, first_row = lines[first_row] * (has_decimals and len(valued) > 2), first_row + 1
     marks = _find_marks(name, numbers, separator)
     suffixes = tuple(
         _suffix(column) if kind == "number" else "" for column, kind in zip(columns, kinds, strict=True)
@@ -226,12 +227,15 @@ def _find_header(
     if separator == " " and "stamp" in kinds[1:2]:
         rows = [["date", *row] if len(row) == len(kinds) - 1 else row for row in rows]
     spanning = [row for row in rows if len(row) > valued[-1] and (separator != " " or len(row) == len(kinds))]
-    units = []
-    if len(spanning) > 1 and all(_UNIT.fullmatch(spanning[-1][at]) for at in valued if spanning[-1][at]):
-        units = spanning.pop() if _names_columns(spanning[-2], valued) else []
-        if not units and _is_numbering(spanning[-2], has_decimals=True):
-            return [], spanning[-1]
     headers = [row for row in spanning if _names_columns(row, valued)]
+    units = next(
+        (row for row in headers[1:] if all(_UNIT.fullmatch(row[at]) for at in valued if row[at])), []
+    )
+    if len(spanning) > 1 and not units and _is_numbering(spanning[-2], has_decimals=True):
+        return [], spanning[-1]  # Keysight numbers its channels, above their units.
+    if not units and headers and len(spanning) > 1 and spanning[-2] is headers[-1]:
+        units = spanning[-1] if all(_UNIT.fullmatch(spanning[-1][at] or "-") for at in valued) else []
+    headers = [row for row in headers if row is not units]
     if not headers:
         is_header = (
             rows and rows[-1] is split[-1][1] and all(map(_is_word, rows[-1])) and split[-1][0][0] not in "#;"
@@ -242,13 +246,20 @@ def _find_header(
                 "name every column, and separate cells by semicolons if numbers have decimal commas"
             )
         return [], []
-    return headers[-1], units
+    # Rows of settings, such as ON, ON, ON, may stand below the names.
+    header = next(
+        (row for row in headers[::-1] if len({row[at] for at in valued}) == len(valued)), headers[-1]
+    )
+    is_titled = _TITLE.fullmatch(header[0]) and sum(map(bool, header)) == len(valued) + 1
+    return header[1:] if is_titled and kinds[0] != "text" else header, units
 
 
 def _is_numbering(row: Sequence[str], has_decimals: bool) -> bool:
     """pandas heads columns that have no names 0, 1, 2. Above decimals, any rising whole numbers are headings."""
     cells = list(row if row[0].isdigit() else row[1:])
-    if len(row) < 2 or not all(re.fullmatch(r"[0-9]{1,4}", cell) for cell in cells):
+    if len(row) < 2:
+        return has_decimals and cells == ["0"]
+    if not all(re.fullmatch(r"[0-9]{1,4}", cell) for cell in cells):
         return False
     first = int(cells[0]) if has_decimals and (len(cells) > 2 or len(cells) < len(row)) else 0
     return cells == [str(first + at) for at in range(len(cells))]

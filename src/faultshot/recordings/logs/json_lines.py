@@ -18,8 +18,7 @@ def find_rewriter(name: str, lines: Sequence[str]) -> Rewriter | None:
     if sum(_record(line) is not None for line in judged) <= len(judged) / 2:
         return None
     records = [record for line in lines if (record := _record(line))]
-    counts = Counter(key for record in records for key in record)
-    keys = [key for key, count in counts.items() if count > len(records) / 10]
+    keys = usual_keys(records)
     if any(isinstance(record.get(key), list) for record in records for key in keys):
         raise InputError(
             f"{name} holds a whole buffer of samples on each line: save one sample on each, "
@@ -30,11 +29,17 @@ def find_rewriter(name: str, lines: Sequence[str]) -> Rewriter | None:
         for line in batch:
             if (record := _record(line)) is None:
                 yield from [LOST_ROW] * bool(line.strip())
-            elif not record.keys().isdisjoint(keys):
+            elif len(record) > len(keys) / 100 and not record.keys().isdisjoint(keys):
                 yield "\t".join(_cell(record.get(key)) for key in keys)
 
     first_line = next(at for at, line in enumerate(lines) if "{" in line)
     return Rewriter(rows, keys, first_line) if keys else None
+
+
+def usual_keys(records: list[dict[str, Any]]) -> list[str]:
+    """Less those of an occasional status message."""
+    counts = Counter(key for record in records for key in record)
+    return [key for key, count in counts.items() if count > len(records) / 10]
 
 
 def parse_record(text: str) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from faultshot.errors import InputError
-from faultshot.recordings.logs import json_lines, lvm, serial
+from faultshot.recordings.logs import json_lines, labelled, lvm, serial
 from faultshot.recordings.logs.dialect import Dialect, find_dialect, split_row
 from faultshot.recordings.logs.parser import Parser
 from faultshot.recordings.logs.preamble import read_footer, read_preamble, stated_start
@@ -20,7 +20,7 @@ CHUNK_BYTES = 2**21
 _MAX_LINE_BYTES = 2**20
 _HEAD_LINES = 400
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_REWRITERS = (lvm.find_rewriter, json_lines.find_rewriter, serial.find_rewriter)
+_REWRITERS = (lvm.find_rewriter, json_lines.find_rewriter, labelled.find_rewriter, serial.find_rewriter)
 
 
 def open_log(

@@ -1,12 +1,13 @@
 """Tables whose rows are whole buffers of samples, as NanoEdge AI Studio logs them."""
 
 import math
+import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from faultshot.errors import InputError
-from faultshot.recordings.channels import CHANNELS_OPTION, MONO, are_unnamed
+from faultshot.recordings.channels import CHANNELS_OPTION, MONO, are_unnamed, find_channels
 from faultshot.recordings.recording import ReadOptions
 from faultshot.recordings.source import Block, Source
 from faultshot.recordings.tables.columns import Table
@@ -14,17 +15,20 @@ from faultshot.recordings.tables.columns import Table
 _LEAST_WIDTH, _SURE_WIDTH, _MOST_AXES = 32, 128, 9
 
 
-def holds_buffers(table: Table, signals: list[int], options: ReadOptions) -> bool:
-    """Many nameless columns that repeat the same few kinds of value, unless the user picks among them."""
-    if len(signals) < _LEAST_WIDTH or any(table.columns[at].name for at in signals):
+def holds_buffers(table: Table, signals: list[int], names: list[str], options: ReadOptions) -> bool:
+    """Many columns that are only numbered and repeat a few kinds of value, unless some are asked for by name."""
+    stems = {re.sub(r"\d+", "", table.columns[at].name) for at in signals}
+    if len(signals) < _LEAST_WIDTH or len(stems) > _MOST_AXES:
         return False
-    if (options.channels and are_unnamed(options.channels)) or len(options.expected) == len(signals):
+    if find_channels(names, options.channels or ()) or len(options.expected) == len(signals):
+        return False
+    if not are_unnamed(options.expected) and find_channels(names, options.expected):
         return False
     rows = np.array([table.columns[at].sample for at in signals]).T
     rows = rows[np.isfinite(rows).all(axis=1)]
     if len(signals) >= _SURE_WIDTH or len(rows) < len(signals):
         return True
-    return any(
+    return stems == {""} and any(
         _are_alike(rows.reshape(len(rows), -1, axes))
         for axes in range(1, _MOST_AXES + 1)
         if not len(signals) % axes
@@ -42,6 +46,11 @@ def open_buffers(table: Table, signals: list[int], options: ReadOptions) -> Sour
     channels = options.channels or (
         () if are_unnamed(options.expected) or options.expected == MONO else options.expected
     )
+    lines = len(table.columns[0].sample)
+    if 1 < lines <= _MOST_AXES and (not channels or lines == len(channels)):
+        raise InputError(
+            f"{table.name} seems to hold a whole channel on each line: save it with one row for each sample"
+        )
     if not channels or len(signals) % len(channels):
         raise InputError(
             f"{table.name} seems to hold a whole buffer of {len(signals)} values on each line: "

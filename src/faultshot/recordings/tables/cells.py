@@ -106,6 +106,7 @@ def to_numbers(cells: pa.Array, thousands: str = "") -> Values:
 
 def _plain(cells: pa.Array, thousands: str) -> pa.Array:
     """Numbers spelled as Python would, and null for all else."""
+    cells = pc.utf8_normalize(cells, "NFKC")
     cells = pc.replace_substring(pc.replace_substring_regex(cells, "[\\s'’\u00a0\u202f]", ""), "−", "-")
     cells = pc.replace_substring_regex(cells, *LEDGER_MINUS)
     if thousands:

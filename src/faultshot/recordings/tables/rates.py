@@ -19,7 +19,7 @@ TIME_UNITS = {
 _RATE_UNIT = r"[km]?(?:hz|sps|sas|ss|samples(?:per)?s(?:ec(?:ond)?)?)"
 _RATE = re.compile(
     r"(?P<name>fs|sr|srate|sfreq|fsamp(?:le)?|odr|rate|samplespersec(?:ond)?|abtast(?:rate|frequenz)"
-    rf"|.*(?:samp(?:le|ling)?|scan|acquisition|outputdata)(?:rate|freq|frequency))(?:in)?(?P<unit>{_RATE_UNIT})?"
+    rf"|.*(?:samp(?:le|ling)?|scan|acquisition|data|update|record(?:ing)?|log(?:ging)?)(?:rate|freq|frequency))(?:in)?(?P<unit>{_RATE_UNIT})?"
 )
 _INTERVAL = re.compile(
     r"(?P<name>dt|delta[tx]|[tx]interval|[tx]?increment|xinc|xdelta|timestep|interval|period"

@@ -15,7 +15,7 @@ _MAX_LABELS = 32
 
 _CLOCK = re.compile(
     r"(chip|host|device|sensor|system|local|utc|unix|epoch|elapsed|rel|relative|abs|absolute|sample|date|up|run)?"
-    r"(time(stamp)?|zeit(stempel)?|clock|epoch|elapsed|millis|micros|seconds|ticks?)"
+    r"(time(stamp)?|zeit(stempel)?|clock|epoch?|elapsed|millis|micros|seconds|ticks?)"
     rf"(elapsed|utc|{'|'.join(TIME_UNITS)})?"
 )
 _COUNTER = re.compile(
@@ -86,7 +86,7 @@ def find_roles(table: Table) -> Roles:
     if not signals:
         raise InputError(f"{table.name} has no column of measured values: check what the logger exports")
     sensor = max(sensors, key=lambda at: len(np.unique(table.columns[at].sample)), default=None)
-    return Roles(clocks, sensor, signals, _find_labels(table, signals))
+    return Roles(clocks, sensor, signals, _find_labels(table, signals, min(clocks, default=0)))
 
 
 def counts_up(values: Values) -> bool:
@@ -107,7 +107,7 @@ def _distinct(column: Column) -> Values:
     return np.unique(column.sample[np.isfinite(column.sample)])
 
 
-def _find_labels(table: Table, signals: list[int]) -> set[int]:
+def _find_labels(table: Table, signals: list[int], clock: int) -> set[int]:
     columns = {at: table.columns[at] for at in signals}
     few = {at for at, column in columns.items() if is_whole(v := _distinct(column)) and len(v) <= _MAX_LABELS}
     labels = {
@@ -116,10 +116,12 @@ def _find_labels(table: Table, signals: list[int]) -> set[int]:
         if _STATUS.fullmatch(channel_key(column.name))
         or (at in few and not column.unit and any(map(_LABEL.fullmatch, column.words)))
     }
+    # What stands unnamed before the clock numbers the run or the device.
+    labels |= {at for at in few if at < clock < signals[-1] and not columns[at].name}
     # By custom the last column is the class, often with no name or called y.
     *others, last = signals
     names = {column.name.lower() for column in columns.values()}
-    if others and last in few and not few & set(others):
+    if others and last in few and not (few - labels) & set(others):
         values = columns[last].sample
         is_steady = (
             np.count_nonzero(np.diff(values)) <= 0.02 * len(values) and np.nanmax(np.abs(values)) < 100

@@ -9,7 +9,7 @@ from itertools import chain
 import numpy as np
 
 from faultshot.errors import InputError
-from faultshot.recordings.channels import choose_channels, find_channels, list_names, numbered
+from faultshot.recordings.channels import are_unnamed, choose_channels, find_channels, list_names, numbered
 from faultshot.recordings.recording import ReadOptions
 from faultshot.recordings.source import Source, same_rate
 from faultshot.recordings.tables.buffers import holds_buffers, open_buffers
@@ -31,10 +31,11 @@ _NO_CLOCK = Clock(period=1, stride=1, wrap=0, rate=math.nan)
 def open_table(table: Table, options: ReadOptions) -> Source:
     table = join_clock(table)
     roles = find_roles(table)
-    if holds_buffers(table, roles.signals, options):
-        return open_buffers(table, roles.signals, options)
     signals = [table.columns[at] for at in roles.signals]
     names = _distinct_names(signals)
+    measured = [at for at in roles.signals if at not in roles.labels]
+    if holds_buffers(table, measured, names, options):
+        return open_buffers(table, measured, options)
     chosen = _choose(table, roles, names, options)
     width = len(chosen)
     wanted = [roles.signals[at] for at in chosen] + roles.clocks
@@ -81,7 +82,8 @@ def _distinct_names(columns: list[Column]) -> list[str]:
 
 def _choose(table: Table, roles: Roles, names: list[str], options: ReadOptions) -> list[int]:
     """Positions among the signals."""
-    if options.channels or find_channels(names, options.expected):
+    fits_by_position = are_unnamed(names) and len(names) == len(options.expected)
+    if options.channels or fits_by_position or find_channels(names, options.expected):
         return choose_channels(table.name, names, options)
     measured = [at for at, column in enumerate(roles.signals) if column not in roles.labels]
     labels = [name for name, column in zip(names, roles.signals, strict=True) if column in roles.labels]

@@ -11,7 +11,14 @@ import numpy as np
 import pyarrow as pa
 
 from faultshot.errors import InputError
-from faultshot.recordings.channels import choose_channels, find_channels, list_names, split_unit
+from faultshot.recordings.channels import (
+    choose_channels,
+    find_channels,
+    is_axis,
+    list_names,
+    plain_unit,
+    split_unit,
+)
 from faultshot.recordings.recording import NotARecordingError, ReadOptions
 from faultshot.recordings.source import VALUES_PER_BLOCK, Block, Source
 from faultshot.recordings.tables.cells import Values, convert
@@ -107,6 +114,8 @@ def _shortened(group: list[Variable]) -> list[Variable]:
     signals = [variable for variable in group if not _rises(variable.runs[0])] or group
     paths = [split_unit(name)[0].split(".")[:-1] for name in _names(signals)]
     depth = min(shared_depth(paths[0], path) for path in paths)
+    # In acc.x the struct is what names the channel.
+    depth -= depth > 0 and is_axis(".".join(signals[0].name.split(".")[depth - 1 :]))
     prefix = "".join(f"{part}." for part in paths[0][:depth])
     return [replace(variable, name=variable.name.removeprefix(prefix)) for variable in group]
 
@@ -125,7 +134,7 @@ def _table(name: str, group: list[Variable], run: int, notes: list[str]) -> Tabl
 
     columns = [Column.of(variable.name, cells(at, 0, SAMPLE_ROWS)) for at, variable in enumerate(group)]
     columns = [
-        replace(column, unit=column.unit or split_unit(f"unit({variable.unit})")[1])
+        replace(column, unit=column.unit or plain_unit(variable.unit))
         for column, variable in zip(columns, group, strict=True)
     ]
 
