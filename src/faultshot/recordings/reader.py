@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 
 from faultshot.errors import InputError
-from faultshot.recordings.formats.registry import AUDIO_SUFFIXES, FORMATS, identify
+from faultshot.recordings.formats.registry import AUDIO_SUFFIXES, identify
 from faultshot.recordings.recording import ReadOptions, Recording
 from faultshot.recordings.source import Source
 
@@ -18,7 +18,6 @@ __all__ = [
 ]
 
 DEFAULT_OPTIONS = ReadOptions()
-OPENERS = {suffix for format_ in FORMATS if format_.adapter for suffix in format_.suffixes.split()}
 
 
 def read_recording(path: str | Path, options: ReadOptions = DEFAULT_OPTIONS) -> Recording:

@@ -19,7 +19,7 @@ def find_rewriter(name: str, lines: Sequence[str]) -> Rewriter | None:
     if start is None or not any(line.startswith("***End_of_Header***") for line in lines[:start]):
         return None
     separator = lines[start][len("X_Value") :][:1] or "\t"
-    header = {cells[0]: cells for cells in (line.split(separator) for line in lines[: start + 1])}
+    header = {cells[0]: cells for cells in (_cells(line, separator) for line in lines[: start + 1])}
     if "Frequency" in header.get("X_Dimension", []):
         raise InputError(f"{name} is a spectrum, not a recording: export the samples over time")
     titles = header["X_Value"]
@@ -32,7 +32,7 @@ def find_rewriter(name: str, lines: Sequence[str]) -> Rewriter | None:
     if not channels:
         return None
     leading = max(channels, key=lambda at: _number(stated("Samples", at)))
-    kept = [at for at in channels if stated("Delta_X", at) == stated("Delta_X", leading)]
+    kept = [at for at in channels if stated("Delta_X", at) in (stated("Delta_X", leading), "")]
     others = [titles[at] for at in channels if at not in kept]
     interval, clock = _number(stated("Delta_X", leading)), leading - 1 if has_own_clocks else 0
     # Values that were saved without timing get an interval of 1, and their row numbers as X.
@@ -59,7 +59,7 @@ class _Segments:
 
     def rows(self, lines: list[str]) -> Iterator[str]:
         for line in lines:
-            cells = line.split(self.separator)
+            cells = _cells(line, self.separator)
             if line.startswith("X_Value"):
                 if list(filter(None, cells)) != list(filter(None, self.titles)):
                     raise InputError(
@@ -85,6 +85,10 @@ class _Segments:
             return True
         steps = (seconds - before[0]) % DAY, _number(offset) - before[1]
         return any(abs(step - elapsed) <= max(self.interval, 0.03 * elapsed) for step in steps)
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return line.rstrip(" ").split(separator)
 
 
 def _number(cell: str) -> float:
