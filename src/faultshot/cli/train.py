@@ -24,12 +24,10 @@ from omegaconf.errors import OmegaConfBaseException
 from faultshot.cli.main import ERROR, INTERRUPTED
 from faultshot.cli.overrides import quote_text_values
 from faultshot.cli.unused import refuse_unused
+from faultshot.cli.variants import CONFIGS
 from faultshot.errors import InputError
 from faultshot.runs.sweep import FOLDER_VARIABLE
 
-_PACKAGE = Path(__file__).parents[1]
-# A wheel carries the configs inside the package; a checkout has them at its top.
-CONFIGS = _PACKAGE / "conf" if (_PACKAGE / "conf").exists() else _PACKAGE.parents[1] / "conf"
 _USERS_ERRORS = (InputError, OSError, HydraException, OmegaConfBaseException)
 
 

@@ -18,7 +18,7 @@ from faultshot.reporting.comparison import (
     is_number,
     setting_name,
 )
-from faultshot.reporting.document import QUICK_NOTICE, SIMULATED_NOTICE, Cell, Table, percent
+from faultshot.reporting.document import QUICK_NOTICE, SIMULATED_NOTICE, Cell, PageTable, percent
 from faultshot.reporting.run_folders import SavedRun
 from faultshot.reporting.run_tables import CLASS_COLUMNS, MONITOR_RATES, RATES, VALIDATION, machine_columns
 from faultshot.reporting.settings import setting_text
@@ -48,7 +48,7 @@ def cautions(runs: Sequence[SavedRun]) -> list[str]:
     return notices
 
 
-def overview(comparison: Comparison) -> Table:
+def overview(comparison: Comparison) -> PageTable:
     """A row for each setup, with the settings that differ."""
     keys, setups = comparison.differing or ["method"], comparison.setups
     counted = ["folds", "seeds"] if any(setup.count("folds") > 1 for setup in setups) else ["seeds"]
@@ -63,7 +63,7 @@ def overview(comparison: Comparison) -> Table:
         *before.values(),
         comparison.score_name,
     ]
-    return Table(
+    return PageTable(
         "Every setup, with scores in %",
         [*header, *after.values(), *seconds, "Training (s)"],
         [
@@ -92,7 +92,7 @@ def _present(comparison: Comparison, measures: Mapping[str, str]) -> dict[str, s
     return {key: name for key, name in measures.items() if any(key in s.results for s in comparison.setups)}
 
 
-def linked_jobs(runs: Sequence[SavedRun], page: Path) -> Table:
+def linked_jobs(runs: Sequence[SavedRun], page: Path) -> PageTable:
     """The finished runs, each with a link from `page` to its own."""
 
     def link(run: SavedRun) -> Cell:
@@ -109,12 +109,12 @@ def linked_jobs(runs: Sequence[SavedRun], page: Path) -> Table:
         for run in runs
         if run.results
     ]
-    return Table(
+    return PageTable(
         "Each run's own page", ["Run", "Data", "Score, in %"], rows, labels=2, folded=len(rows) > _OPEN_JOBS
     )
 
 
-def score_grid(comparison: Comparison, title: str, grid: Mapping[str, Mapping[Setup, Estimate]]) -> Table:
+def score_grid(comparison: Comparison, title: str, grid: Mapping[str, Mapping[Setup, Estimate]]) -> PageTable:
     """Setups down and the grid's keys across, with the highest mean of each column in bold."""
     cells: dict[str, dict[str, Cell]] = {comparison.label(setup, PLACE): {} for setup in comparison.setups}
     for column, estimates in grid.items():
@@ -123,10 +123,10 @@ def score_grid(comparison: Comparison, title: str, grid: Mapping[str, Mapping[Se
             cells[comparison.label(setup, PLACE)][column] = estimate_cell(estimate, estimate.mean == highest)
     note = interval_note([estimate for estimates in grid.values() for estimate in estimates.values()])
     rows = [[label, *(row.get(column, "–") for column in grid)] for label, row in cells.items()]
-    return Table(title, ["Setup", *grid], rows, f"{note} Bold marks the highest mean of a column.")
+    return PageTable(title, ["Setup", *grid], rows, f"{note} Bold marks the highest mean of a column.")
 
 
-def breakdowns(comparison: Comparison) -> list[Table]:
+def breakdowns(comparison: Comparison) -> list[PageTable]:
     """For each data set and scenario: Table III of the printer paper, or Table 3 of the sound report."""
     part, noun, measures = {
         "diagnosis": ("per_condition", "condition", CLASS_COLUMNS),
@@ -145,19 +145,21 @@ def breakdowns(comparison: Comparison) -> list[Table]:
         title = f"Scores by {noun}, in %" + (f": {place}" if place else "")
         folded = comparison.task == "diagnosis" and len(comparison.setups) > 4
         tables.append(
-            Table(title, ["Setup", "Measure", *names], rows, "Means over seeds and folds.", 2, folded)
+            PageTable(title, ["Setup", "Measure", *names], rows, "Means over seeds and folds.", 2, folded)
         )
     return tables
 
 
-def shared_settings(comparison: Comparison) -> Table:
+def shared_settings(comparison: Comparison) -> PageTable:
     first, counts = comparison.setups[0], comparison.table.nunique()
     shared = [key for key in first.settings if counts[key] == 1]
     rows = [[key, setting_text(first.settings[key])] for key in shared]
-    return Table(f"Settings shared by all {comparison.task} runs", ["Setting", "Value"], rows, "", 2, True)
+    return PageTable(
+        f"Settings shared by all {comparison.task} runs", ["Setting", "Value"], rows, "", 2, True
+    )
 
 
-def left_out(runs: Sequence[SavedRun]) -> Table:
+def left_out(runs: Sequence[SavedRun]) -> PageTable:
     rows: list[list[Cell | str]] = [
         [
             run.path.name,
@@ -167,7 +169,9 @@ def left_out(runs: Sequence[SavedRun]) -> Table:
         for run in runs
         if not run.results
     ]
-    return Table("Jobs without a result", ["Job", "State", "Message"], rows, "They are in no mean.", labels=3)
+    return PageTable(
+        "Jobs without a result", ["Job", "State", "Message"], rows, "They are in no mean.", labels=3
+    )
 
 
 def results_csv(comparisons: Sequence[Comparison]) -> str:

@@ -29,7 +29,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[Cell | str]]
@@ -55,7 +55,7 @@ class Section:
     title: str
     text: str = ""
     pictures: Sequence[Picture] = ()
-    tables: Sequence[Table] = ()
+    tables: Sequence[PageTable] = ()
     side_by_side: bool = False
 
 

@@ -1,7 +1,7 @@
 """Tables as LaTeX, in which users' names stay text."""
 
 from faultshot.monitor.labels import printable
-from faultshot.reporting.document import Cell, Table
+from faultshot.reporting.document import Cell, PageTable
 
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -24,7 +24,7 @@ _MOST_ON_ONE_LINE = 2
 _MOST_LEVEL_HEADINGS = 6
 
 
-def latex_table(table: Table, label: str, caution: str) -> str:
+def latex_table(table: PageTable, label: str, caution: str) -> str:
     """A `table` environment for the packages booktabs and graphicx.
 
     Args:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from faultshot.data.sections import DEVELOPMENT_TYPES
-from faultshot.reporting.document import Table, percent
+from faultshot.reporting.document import PageTable, percent
 
 _RATES_OBTAINED = "False alarms and recall are what the threshold really gave on the test clips."
 _PAUC = "the pAUC, which is the AUC up to 10% false alarms; 50 is chance."
@@ -35,7 +35,7 @@ _PRINTER_METHODS = {*PRINTER_ACCURACY, "bigan", "dcae", "cdbn", "esn_vae"}
 _PRINTER_CONDITIONS = {"H", "SB1", "SB2", "SB3", "JB1", "JB2", "JB3", "JB4"}
 
 FIGURES = {
-    "diagnosis": Table(
+    "diagnosis": PageTable(
         "The printer paper's accuracy in %, on its own private recordings",
         ["Its method", *_SCENARIOS],
         [
@@ -46,7 +46,7 @@ FIGURES = {
         "printers through improved feature space learning”. The last two rows are computed from its Table "
         "IV. With 60% of the healthy windows its BiGAN has 92.07 ± 1.24 in the combined scenario.",
     ),
-    "detection": Table(
+    "detection": PageTable(
         "The sound report's official scores in %, on the DCASE 2023 development set",
         ["Its system", "Official score"],
         [list(row) for row in _SOUND_SCORES.items()],

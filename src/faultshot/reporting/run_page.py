@@ -9,9 +9,9 @@ from faultshot.reporting.document import (
     QUICK_NOTICE,
     SIMULATED_NOTICE,
     Page,
+    PageTable,
     Picture,
     Section,
-    Table,
     count,
     percent,
 )
@@ -33,7 +33,7 @@ def write_run_page(
     drawn = _draw(folder / "pictures", facts, outcome, pictures == "vector") if pictures else {}
     tables = result_tables(outcome)
     settings = [[key, setting_text(value)] for key, value in flat_settings(config).items()]
-    tables["config"] = Table("config.yaml", ["Setting", "Value"], settings, labels=2, folded=True)
+    tables["config"] = PageTable("config.yaml", ["Setting", "Value"], settings, labels=2, folded=True)
 
     def section(title: str, text: str, *names: str) -> Section:
         shown = [drawn[name] for name in names if name in drawn]

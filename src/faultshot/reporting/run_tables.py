@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from faultshot.evaluation.outcome import Outcome, Prediction
-from faultshot.reporting.document import Cell, Headline, Table, count, percent
+from faultshot.reporting.document import Cell, Headline, PageTable, count, percent
 from faultshot.reporting.published import score_meaning
 
 Metrics = Mapping[str, Any]
@@ -104,7 +104,7 @@ def missing_metrics(metrics: Metrics) -> list[str]:
     return ["No metrics: they need labelled test clips, both normal and anomalous.", *by_machine]
 
 
-def score_tables(metrics: Metrics) -> dict[str, Table]:
+def score_tables(metrics: Metrics) -> dict[str, PageTable]:
     if "per_condition" in metrics:
         return {"per_condition": _per_condition(metrics)}
     if metrics.get("machines"):
@@ -112,7 +112,7 @@ def score_tables(metrics: Metrics) -> dict[str, Table]:
     return {}
 
 
-def result_tables(outcome: Outcome) -> dict[str, Table]:
+def result_tables(outcome: Outcome) -> dict[str, PageTable]:
     metrics: Metrics = outcome.metrics
     tables = score_tables(metrics)
     if "confusion" in metrics:
@@ -121,7 +121,7 @@ def result_tables(outcome: Outcome) -> dict[str, Table]:
         tables["per_recording"] = _per_recording(metrics["per_recording"])
     if metrics.get("left_out"):
         lines = [[line] for line in metrics["left_out"]]
-        tables["left_out"] = Table(
+        tables["left_out"] = PageTable(
             "Files and stretches", ["What, and why"], lines, folded=len(lines) > OPEN_VERDICTS
         )
     if metrics.get("detectability"):
@@ -133,7 +133,7 @@ def result_tables(outcome: Outcome) -> dict[str, Table]:
     return tables
 
 
-def table_values(table: Table) -> tuple[list[str], list[list[float | str | None]]]:
+def table_values(table: PageTable) -> tuple[list[str], list[list[float | str | None]]]:
     """A table's header and rows, with its numbers as numbers."""
 
     def value(text: str) -> float | str | None:
@@ -146,8 +146,8 @@ def table_values(table: Table) -> tuple[list[str], list[list[float | str | None]
     return list(table.header), [[*row[: table.labels], *map(value, row[table.labels :])] for row in rows]
 
 
-def _per_recording(recordings: Sequence[Metrics]) -> Table:
-    return Table(
+def _per_recording(recordings: Sequence[Metrics]) -> PageTable:
+    return PageTable(
         "Accuracy by test recording, in %",
         ["Recording", "Condition", "Windows", "Accuracy"],
         [
@@ -160,8 +160,8 @@ def _per_recording(recordings: Sequence[Metrics]) -> Table:
     )
 
 
-def _per_condition(metrics: Metrics) -> Table:
-    return Table(
+def _per_condition(metrics: Metrics) -> PageTable:
+    return PageTable(
         "Scores by condition, in %",
         ["Condition", *CLASS_COLUMNS.values()],
         [
@@ -172,13 +172,13 @@ def _per_condition(metrics: Metrics) -> Table:
     )
 
 
-def _confusion(metrics: Metrics) -> Table:
+def _confusion(metrics: Metrics) -> PageTable:
     def cell(windows: float, right: bool) -> Cell:
         text = f"{windows:.1f}".removesuffix(".0")
         return Cell(text, tone="best" if right else "faint" if text == "0" else "bad")
 
     names = metrics["conditions"]
-    return Table(
+    return PageTable(
         "Confusion, in test windows",
         ["True \\ named as", *names],
         [
@@ -189,7 +189,7 @@ def _confusion(metrics: Metrics) -> Table:
     )
 
 
-def _detectability(metrics: Metrics) -> Table:
+def _detectability(metrics: Metrics) -> PageTable:
     def cell(ratios: Mapping[str, float] | None) -> Cell:
         if ratios is None:
             return Cell("–", tone="faint")
@@ -202,7 +202,7 @@ def _detectability(metrics: Metrics) -> Table:
         closest = min(mistaken, key=lambda name: by_known[name]["nearest"], default=None)
         decision = Cell("seen as new") if closest is None else Cell(f"passes as {closest}", tone="bad")
         rows.append([fault, decision, *(cell(by_known.get(name)) for name in metrics["conditions"])])
-    return Table(
+    return PageTable(
         "Detectability: nearest ratio (average ratio)",
         ["Left-out fault", "Decision", *metrics["conditions"]],
         rows,
@@ -223,9 +223,9 @@ def machine_columns(metrics: Metrics) -> dict[str, str]:
     }
 
 
-def _per_machine(metrics: Metrics) -> Table:
+def _per_machine(metrics: Metrics) -> PageTable:
     machines, columns = metrics["machines"], machine_columns(metrics)
-    return Table(
+    return PageTable(
         "Scores by machine, in %",
         ["Machine", *columns.values()],
         [[name, *(percent(scores.get(key), 2) for key in columns)] for name, scores in machines.items()],
@@ -233,8 +233,8 @@ def _per_machine(metrics: Metrics) -> Table:
     )
 
 
-def _per_domain(machines: Mapping[str, Mapping[str, float]]) -> Table:
-    return Table(
+def _per_domain(machines: Mapping[str, Mapping[str, float]]) -> PageTable:
+    return PageTable(
         "Decisions within each domain, in %",
         ["Machine", "Domain", *DOMAIN_COLUMNS.values()],
         [
@@ -248,13 +248,13 @@ def _per_domain(machines: Mapping[str, Mapping[str, float]]) -> Table:
     )
 
 
-def _verdicts(predictions: Sequence[Prediction]) -> Table:
+def _verdicts(predictions: Sequence[Prediction]) -> PageTable:
     labelled = [row for row in predictions if row.truth]
     right = sum(row.label == row.truth for row in labelled)
     tally = (
         f"{right} of {len(labelled)} right" if labelled else f"{count(len(predictions), 'file')}, unlabelled"
     )
-    return Table(
+    return PageTable(
         f"Verdict on each test file: {tally}",
         ["File", "Truth", "Verdict", "Score"],
         [

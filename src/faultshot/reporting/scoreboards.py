@@ -10,7 +10,7 @@ import pandas as pd
 from faultshot.evaluation.significance import ALPHA, all_pairs, mean_ranks, paired_t, signed_rank
 from faultshot.reporting.comparison import FRACTION, PLACE, SCORES, SNR, Comparison, Setup, group_by
 from faultshot.reporting.comparison_tables import estimate_cell, interval_note, rates
-from faultshot.reporting.document import Cell, Table, count, percent
+from faultshot.reporting.document import Cell, PageTable, count, percent
 
 TEST_COLUMNS = ("measure", "where", "first", "second", "difference", "over", "pairs", "test", "p", "p_holm")
 _CONDITIONS = ("shots", SNR, FRACTION)
@@ -23,7 +23,7 @@ _UNITS = {"shots": "draws of the shots, which say nothing about training", "seed
 
 @dataclass(frozen=True)
 class Scoreboard:
-    table: Table
+    table: PageTable
     tests: list[dict[str, Any]]
     """Every pair of its rows, under `TEST_COLUMNS`."""
 
@@ -65,7 +65,7 @@ def by_place(comparison: Comparison) -> Scoreboard | None:
             f" {_MARK} Lower than it at p < {ALPHA}: paired t-test over {' or '.join(units)}, Holm-corrected."
         )
     lines = [[label, *(row.get(column, "–") for column in columns)] for label, row in cells.items()]
-    return Scoreboard(Table(f"{comparison.score_name}, in %", ["Setup", *columns], lines, note), tests)
+    return Scoreboard(PageTable(f"{comparison.score_name}, in %", ["Setup", *columns], lines, note), tests)
 
 
 def summary(comparison: Comparison) -> Scoreboard | None:
@@ -107,7 +107,7 @@ def summary(comparison: Comparison) -> Scoreboard | None:
         for label, rank in mean_ranks(shared).sort_values(kind="stable").items()
     ]
     title = f"Means over {count(shared.shape[1], noun)}, in %"
-    return Scoreboard(Table(title, ["Setup", *cells, "Mean rank"], rows, note), tests)
+    return Scoreboard(PageTable(title, ["Setup", *cells, "Mean rank"], rows, note), tests)
 
 
 def _over_data_sets(comparison: Comparison, key: str) -> pd.DataFrame:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from rich import box
 from rich.console import Console
-from rich.table import Table as RichTable
+from rich.table import Table
 from rich.text import Text
 
 from faultshot.evaluation.outcome import Outcome, RunFacts
 from faultshot.monitor.labels import printable
-from faultshot.reporting.document import SIMULATED_NOTICE, Table
+from faultshot.reporting.document import SIMULATED_NOTICE, PageTable
 from faultshot.reporting.run_folders import load_runs
 from faultshot.reporting.run_tables import Metrics, headline, missing_metrics, score_tables
 from faultshot.reporting.settings import method_name
@@ -64,8 +64,8 @@ def print_comparison(folders: Sequence[Path]) -> None:
         _say(notice, "yellow")
 
 
-def _print_table(table: Table) -> None:
-    shown = RichTable(title=_text(table.title), title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
+def _print_table(table: PageTable) -> None:
+    shown = Table(title=_text(table.title), title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
     for i, name in enumerate(table.header):
         words = i < table.labels
         shown.add_column(
