@@ -21,6 +21,12 @@ def refuse_unused(
         overrides: What was typed, by key.
         varied: In a sweep, the keys in which this job departs from the first.
     """
+    if config.data.get("root") is None:
+        for key in ("machine", "truth"):
+            if config.data.get(key):
+                raise InputError(
+                    f"data.{key} has no effect without data.root: name the folder of recordings."
+                )
     model: Any = OmegaConf.to_container(config.model)
     if model.get("task") == "detection":
         for key in overrides.keys() & {*_PROTOCOL, "scenario"}:

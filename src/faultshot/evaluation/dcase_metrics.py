@@ -79,6 +79,7 @@ def detection_metrics(
         }
         metrics |= _alarm_rates([clip for machine in headline for clip in clips[machine]])
         metrics["machines"] = machines
+        metrics["headline_machines"] = headline
     return metrics
 
 

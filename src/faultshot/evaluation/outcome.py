@@ -101,6 +101,8 @@ class DetectionMetrics(MonitorMetrics, total=False):
     machines: dict[str, dict[str, float]]
     """official_score, auc, pauc, false_alarm_rate, recall; and auc, precision, recall, f1 and
     false_alarm_rate with the suffix _source or _target, for each domain that the machine has."""
+    headline_machines: list[str]
+    """Those that `official_score` covers."""
     unscored: dict[str, str]
     """Why a machine has no metrics."""
 

@@ -71,13 +71,15 @@ def by_place(comparison: Comparison) -> Scoreboard | None:
 def summary(comparison: Comparison) -> Scoreboard | None:
     """Means and mean ranks over the data sets, or a detector's machines, that all setups have a score on."""
     score = SCORES[comparison.task][0]
+    # The mean of the machines' official scores is not the official score of them all.
+    score_name = "Machine's score" if comparison.task == "detection" else comparison.score_name
     ranked = _over_data_sets(comparison, score)
     shared = ranked.dropna(axis=1)
     if min(shared.shape) < 2:
         return None
     cells: dict[str, dict[str, Cell]] = {}
     tests: list[dict[str, Any]] = []
-    for key, name in (rates(comparison) | {score: comparison.score_name}).items():
+    for key, name in (rates(comparison) | {score: score_name}).items():
         values = (
             _over_data_sets(comparison, key)
             .reindex(columns=shared.columns)
@@ -95,7 +97,7 @@ def summary(comparison: Comparison) -> Scoreboard | None:
         }
     noun = "machine" if comparison.task == "detection" else "data set"
     note = (
-        f"Rank 1 is the highest {comparison.score_name.lower()}. Bold is the best mean. {_MARK} Worse than it at "
+        f"Rank 1 is the highest {score_name.lower()}. Bold is the best mean. {_MARK} Worse than it at "
         f"p < {ALPHA}: Wilcoxon's signed-rank test over the {noun}s, Holm-corrected."
     )
     if shared.shape[1] < 6:
@@ -117,7 +119,7 @@ def _over_data_sets(comparison: Comparison, key: str) -> pd.DataFrame:
         data = setup.text("data")
         prefix = f"{data}: " * ("data" in comparison.differing)
         machines: dict[str, tuple[str, ...]] = {
-            prefix + name: ("machines", name, key) for name in setup.results.get("machines", {})
+            prefix + name: ("machines", name, key) for name in setup.results.get("headline_machines", [])
         }
         for name, path in (machines or {data: (key,)}).items():
             if estimate := setup.estimate(*path):
