@@ -22,6 +22,9 @@ from faultshot.evaluation.closed_set import evaluate_closed_set
 from faultshot.heads.distance import Minkowski
 from faultshot.models import BiGAN
 from faultshot.models.sample_quality import NearestDistances
+from faultshot.parts.rows import apply
+from faultshot.parts.stage import Stage
+from faultshot.runs.settings import JobSettings
 from faultshot.training.callbacks import Reseed
 from faultshot.training.trainable import completed
 
@@ -35,6 +38,19 @@ HEADER = (
     "Reconstruction",
 )
 _MEASURED_EPOCHS = (10, 25, 50, 100, 200, 300, 400, 500, 600, 700, 800, 900, 1000)
+
+
+def job_settings(*overrides: str) -> JobSettings:
+    with initialize_config_dir(str(CONFIGS), version_base="1.3"):
+        return build_job(plain_config(compose("config", list(overrides))), {}).settings
+
+
+def accuracy(data: SignalData, encoder: Stage) -> float:
+    """In %, of single windows from one shot, over 20 draws."""
+    outcome = evaluate_closed_set(
+        data, lambda some: apply(encoder, some.rows), Minkowski(), shots=1, trials=20
+    )
+    return 100 * outcome.metrics["accuracy"]
 
 
 class Measurements(Callback):
@@ -67,15 +83,12 @@ class Measurements(Callback):
 
     @torch.no_grad()
     def _measure(self, trainer: Trainer, model: BiGAN, epochs: int) -> None:
-        data, encoder = self.data, model.to_stage(self.data.health)
-        outcome = evaluate_closed_set(
-            data, lambda some: some.through(encoder).tensor(), Minkowski(), shots=1, trials=20
-        )
+        data, score = self.data, accuracy(self.data, model.to_stage(self.data.health))
         held_out = data.test_windows(data.test[data.healthy_label][0]).tensor()[::3]
         distances = NearestDistances()(model.scaler(model.sample(len(held_out))), model.scaler(held_out))
         error = (model.reconstruct(held_out) - held_out).square().mean().sqrt() / held_out.std()
         figures = [
-            f"{100 * outcome.metrics['accuracy']:.1f}",
+            f"{score:.1f}",
             *(f"{value:.2f}" for value in (*distances, error)),
         ]
         self.rows.append([str(epochs), f"{trainer.global_step:,}", f"{self.seconds / 60:.1f}", *figures])
@@ -85,8 +98,7 @@ class Measurements(Callback):
 def main(folder: Path, minutes: float) -> None:
     torch.set_num_threads(1)
     seed_everything(0)
-    with initialize_config_dir(str(CONFIGS), version_base="1.3"):
-        settings = build_job(plain_config(compose("config", ["model=bigan_paper"])), {}).settings
+    settings = job_settings("model=bigan_paper")
     (step,), data = settings.model.trainables, SignalData(window=settings.model.window, validation=0)
     data.setup()
     measurements = Measurements(data, minutes)

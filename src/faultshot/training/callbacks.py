@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
+from pytorch_lightning.callbacks import Checkpoint
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.plugins.io import TorchCheckpointIO
 
@@ -81,6 +82,39 @@ class History(Callback):
     def _add(self, metrics: dict[str, Any], prefix: str = "") -> None:
         if row := {name: float(value) for name, value in metrics.items() if name.startswith(prefix)}:
             self.rows.append({"step": self.batches - 1} | row)
+
+
+@dataclass(eq=False)
+class ResumeCheckpoint(Checkpoint):
+    """Saves every few seconds, at the points from which Lightning resumes exactly.
+
+    ModelCheckpoint's time interval does not apply to manual optimisation. It also saves at an epoch's last
+    batch, and a training that resumes from there skips the validation that early stopping follows.
+    """
+
+    path: Path
+    seconds: float
+
+    def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
+        self._saved = time.monotonic()
+
+    def on_train_batch_end(
+        self, trainer: Trainer, module: LightningModule, outputs: Any, batch: Any, index: int
+    ) -> None:
+        is_due = _can_resume_after(trainer, index) and time.monotonic() - self._saved >= self.seconds
+        if trainer.strategy.broadcast(is_due):
+            trainer.save_checkpoint(self.path, weights_only=False)
+            self._saved = time.monotonic()
+
+
+def _can_resume_after(trainer: Trainer, index: int) -> bool:
+    if trainer.should_stop or trainer.global_step == trainer.max_steps:
+        return False
+    if trainer.num_training_batches > 1:
+        # Accumulated gradients are not part of a checkpoint.
+        return index + 1 < trainer.num_training_batches and (index + 1) % trainer.accumulate_grad_batches == 0
+    epochs = trainer.current_epoch + 1
+    return epochs % (trainer.check_val_every_n_epoch or 1) != 0 and epochs != trainer.max_epochs
 
 
 def replay(rows: list[Row], loggers: list[Logger]) -> None:

@@ -9,7 +9,6 @@ import sys
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,7 +23,7 @@ from tqdm import tqdm
 
 from faultshot.data.loaders import ExamplesData
 from faultshot.errors import InputError
-from faultshot.training.callbacks import History, Reseed, WholeCheckpoints, replay
+from faultshot.training.callbacks import History, Reseed, ResumeCheckpoint, WholeCheckpoints, replay
 from faultshot.training.trainer_settings import TrainerSettings
 
 _LOGGED_STEPS, _VALIDATIONS = 200, 20
@@ -61,21 +60,22 @@ class TrainerRun:
                 f"A batch of {min(data.batch_size, len(data.train))} windows is too small for {devices} "
                 "device(s), which need 2 each: add healthy data, raise the batch_size, or use fewer devices."
             )
-        is_new = not final.exists()
+        resume, is_new = final.with_stem("resume"), not final.exists()
         if is_new:
-            resume = max(
-                self.folder.glob("resume-*.ckpt"), key=lambda path: path.stat().st_mtime_ns, default=None
-            )
-            if resume:
+            if resume.exists():
                 tqdm.write(f"Resuming {self.title} from its checkpoint")
             with _as_a_command(self.title), _spawning(devices > 1):
                 trainer = self._trainer(module, data, final)
-                trainer.fit(module.train(), datamodule=data, ckpt_path=resume, weights_only=True)
+                trainer.fit(
+                    module.train(),
+                    datamodule=data,
+                    ckpt_path=resume if resume.exists() else None,
+                    weights_only=True,
+                )
             if not final.exists():
                 raise InputError(f"The Trainer's settings leave {self.title} no step to train.")
         history = _load_result(module.cpu(), final)
-        for path in self.folder.glob("resume-*.ckpt"):
-            path.unlink()
+        resume.unlink(missing_ok=True)
         if devices > 1 or not is_new:
             replay(history.rows, self.loggers)
         if not all(parameter.isfinite().all() for parameter in module.parameters()):
@@ -98,12 +98,7 @@ class TrainerRun:
         epochs_apart = max(1, steps // batches // _VALIDATIONS)
         callbacks = [Reseed(self.seed), history, *self._chosen_callbacks(data)]
         if chosen.get("enable_checkpointing", True):
-            when: dict[str, Any] = {
-                "train_time_interval": timedelta(seconds=self.settings.checkpoint_seconds)
-            }
-            if not module.automatic_optimization:  # Lightning then ignores a time interval.
-                when = {"every_n_epochs": epochs_apart, "save_on_train_epoch_end": True}
-            callbacks.append(ModelCheckpoint(self.folder, "resume-{step}", **when))
+            callbacks.append(ResumeCheckpoint(final.with_stem("resume"), self.settings.checkpoint_seconds))
         defaults = {
             # Spawned processes only train, so data is prepared, scored and logged once, by the parent.
             "strategy": "ddp_spawn_find_unused_parameters_true" if is_parallel else "auto",
