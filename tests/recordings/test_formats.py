@@ -128,7 +128,8 @@ def test_parquet(tmp_path, clock):
 
 
 @pytest.mark.parametrize(
-    "suffix", [".wav", ".flac", ".mp3", ".npy", ".npz", ".mat", ".h5", ".tdms", ".uff", ".parquet", ".xlsx", ".csv"]
+    "suffix",
+    [".wav", ".flac", ".mp3", ".npy", ".npz", ".mat", ".h5", ".tdms", ".uff", ".parquet", ".xlsx", ".csv"],
 )
 def test_a_missing_empty_or_foreign_file_is_refused_by_name(tmp_path, suffix):
     (tmp_path / f"folder{suffix}").mkdir()

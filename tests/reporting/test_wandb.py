@@ -10,8 +10,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+import yaml
 
 from experiments.jobs import train
+from faultshot.models import BiGAN
 from faultshot.reporting.tracking import track
 from tests.folders import signal_folder, sound_folder
 from tests.reports import ODD_NAMES, config, diagnosis, facts, write_run
@@ -204,3 +206,29 @@ def test_a_report_that_cannot_be_saved_gets_one_line_and_no_prompt(tmp_path, ser
     (line,) = refused.stderr.splitlines()
     assert refused.returncode == 2 and cause in line
     assert (job / "comparison" / "report.html").exists()
+
+
+def test_a_resumed_job_follows_the_environment_and_logs_each_loss_once(tmp_path, monkeypatch):
+    for name, value in (("ENTITY", "lab"), ("PROJECT", "pumps"), ("MODE", "dryrun")):
+        monkeypatch.setenv(f"WANDB_{name}", value)
+    out, data = (
+        tmp_path / "out",
+        (f"data.root={signal_folder(tmp_path / 'rig')}", "data.window=64", "trials=2"),
+    )
+    command = (*data, "model=bigan_paper", "budget.steps=6", "trainer.checkpoint_seconds=0", "pictures=false")
+    losses = BiGAN.losses
+
+    def failing(module, x):
+        if module.global_step == 4:
+            raise OSError("the power failed")
+        return losses(module, x)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(BiGAN, "losses", failing)
+        assert train(*command, "logger.tags=[ours]", f"out={out}") == 2
+    assert train(*command, "logger.tags=[ours]", f"out={out}") == 0
+    run, saved = read_back(out), yaml.safe_load((out / "config.yaml").read_text())
+    assert run["history_keys"]["encoder/train/loss"]["count"] == 6
+    assert (saved["logger"]["entity"], saved["logger"]["project"]) == ("lab", "pumps")
+    assert (run["entity"], run["project"]) == ("lab", "pumps")
+    assert run["tags"] == ["ours", "diagnosis", "bigan_paper", "as published", "rig"]

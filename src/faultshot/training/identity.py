@@ -8,7 +8,6 @@ from typing import Any
 
 from torch import nn
 
-from faultshot.monitor.storage import MANIFEST
 from faultshot.parts.digest import digest
 from faultshot.parts.part import Part
 from faultshot.parts.serialise import describe
@@ -50,7 +49,9 @@ def modules_of(value: Any) -> Iterator[str]:
         for item in value:
             yield from modules_of(item)
     elif isinstance(value, nn.Module):
-        yield from (type(part).__module__ for part in value.modules())
+        # The layers inside them count through their imports, which spares reading a whole library.
+        parts = [value, *(part for part in value.modules() if isinstance(part, Part))]
+        yield from (type(one).__module__ for part in parts for one in (part, getattr(part, "wrapped", part)))
         yield from modules_of(getattr(value, "settings", {}))
     else:
         yield (value if hasattr(value, "__qualname__") else type(value)).__module__
@@ -59,4 +60,4 @@ def modules_of(value: Any) -> Iterator[str]:
 def _named_files(text: str | Path) -> list[Path]:
     path = Path(os.path.expanduser(text))  # noqa: PTH111
     # Unlike pathlib's, this test takes any text, however long or odd.
-    return [one for one in (path, path / MANIFEST) if os.path.isfile(one)]  # noqa: PTH113
+    return [one for one in (path, path / "monitor.json") if os.path.isfile(one)]  # noqa: PTH113
