@@ -176,6 +176,12 @@ READ = {
         100,
         XYZ,
     ),
+    "arduino stamps on a greeting": (
+        log("09:04:57.100 -> Hello, world\n09:04:57.900 -> IMU up", "{at:%X.%f} -> {x},{y},{z}"),
+        100,
+        PLAIN,
+    ),
+    "a greeting with a comma": ("Sensor found, starting\n" + ROWS, NONE, PLAIN),
     "tera term stamps": (log("", "[{at:%Y-%m-%d %X.%f}] {x}, {y}, {z}"), 100, PLAIN),
     "tuples": (log("", "({x}, {y}, {z})"), NONE, PLAIN),
     "lists": (log("", "[{x}, {y}, {z}]"), NONE, PLAIN),

@@ -124,6 +124,8 @@ def find_separator(lines: Sequence[str]) -> str:
         return sum(len(cell) for cell in cells if cell_kind(cell) == "text") * (4 if separator == " " else 1)
 
     present = [mark for mark in "\t;|, " if sum(mark in line.strip() for line in lines) > len(lines) / 2]
+    if present and not unread(present[0]):
+        return present[0]
     return min([*present, "\t", " "], key=unread)
 
 
@@ -181,20 +183,14 @@ def _find_data(lines: Sequence[str], separator: str, valued: Sequence[int], star
 
 def _check_understood(name: str, lines: Sequence[str], separator: str, valued: Sequence[int]) -> None:
     """Prose, settings and other formats hold some rows of numbers too, but mostly other lines."""
-    lines = [
-        line
-        for line in lines
-        if line.strip(f' \t"\0\x1a{separator}') and not line.startswith(("#", ";", "%"))
-    ]
+    filler, comments = f' \t"\0\x1a{separator}', ("#", ";", "%")
+    ends = [*lines[:10], *lines[10:][-_ROWS_TO_JUDGE:]]
     rows = [
-        split_row(line, separator)
-        for line in lines[:_ROWS_TO_JUDGE] + lines[_ROWS_TO_JUDGE:][-_ROWS_TO_JUDGE:]
+        split_row(line, separator) for line in ends if line.strip(filler) and not line.startswith(comments)
     ]
     fitting = [row for row in rows if any(cell_kind(row[at]) != "text" for at in valued if at < len(row))]
-    words = sum(_is_word(cell) for row in fitting for cell in row)
-    if len(fitting) < 0.6 * (len(rows) - 1) or (
-        separator == " " and words > (3 + len(valued)) * len(fitting)
-    ):
+    words = sum(_is_word(cell) for row in fitting for cell in row) if separator == " " else 0
+    if len(fitting) < 0.6 * (len(rows) - 1) or words > (3 + len(valued)) * len(fitting):
         raise NotARecordingError(
             f"{name} is not understood as a table, since most of its lines are no rows of numbers: "
             "save one row for each sample"
@@ -205,7 +201,7 @@ def _is_word(cell: str) -> bool:
     return bool(_WORD.search(cell)) and cell_kind(cell) == "text" and cell.lower() not in BLANKS
 
 
-def _is_message(line: str, row: Sequence[str], separator: str) -> bool:
+def is_message(line: str, row: Sequence[str], separator: str) -> bool:
     """What a board prints while it starts."""
     is_sentence = (separator == " " or len(row) == 1) and _MESSAGE.search(line)
     has_settings = sum(bool(_SETTING.search(cell) or split_number(cell)[1]) for cell in row) >= len(row) / 2
@@ -223,7 +219,7 @@ def _find_header(
     """The nearest row of words that spans the values, and a row of units if one stands below it."""
     valued = [at for at, kind in enumerate(kinds) if kind != "text"]
     split = [(line, split_header(line, separator, len(kinds))) for line in above if _WORD.search(line)]
-    rows = [row for line, row in split if row and not _is_message(line, row, separator)]
+    rows = [row for line, row in split if row and not is_message(line, row, separator)]
     if separator == " " and "stamp" in kinds[1:2]:
         rows = [["date", *row] if len(row) == len(kinds) - 1 else row for row in rows]
     spanning = [row for row in rows if len(row) > valued[-1] and (separator != " " or len(row) == len(kinds))]
@@ -240,7 +236,12 @@ def _find_header(
         is_header = (
             rows and rows[-1] is split[-1][1] and all(map(_is_word, rows[-1])) and split[-1][0][0] not in "#;"
         )
-        if separator != " " and is_header and 1 < len(rows[-1]) <= valued[-1]:
+        if (
+            separator != " "
+            and is_header
+            and not _MESSAGE.search(split[-1][0])
+            and 1 < len(rows[-1]) <= valued[-1]
+        ):
             raise InputError(
                 f"{name} has {len(rows[-1])} names in its header but {valued[-1] + 1} cells in its rows: "
                 "name every column, and separate cells by semicolons if numbers have decimal commas"

@@ -6,16 +6,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from faultshot.errors import InputError
-from faultshot.recordings.logs.dialect import typical_lines
 from faultshot.recordings.logs.rewriting import LOST_ROW, Rewriter
 from faultshot.recordings.logs.serial import LEADING_STAMP
 
 _MOST_AXES = 15
 
 
-def find_rewriter(name: str, lines: Sequence[str]) -> Rewriter | None:
-    judged = typical_lines(lines)
-    if sum(_record(line) is not None for line in judged) <= len(judged) / 2:
+def find_rewriter(name: str, lines: Sequence[str], typical: Sequence[str]) -> Rewriter | None:
+    if sum(_record(line) is not None for line in typical) <= len(typical) / 2:
         return None
     records = [record for line in lines if (record := _record(line))]
     keys = usual_keys(records)

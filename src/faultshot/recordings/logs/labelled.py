@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from faultshot.recordings.logs.dialect import typical_lines
 from faultshot.recordings.logs.rewriting import LOST_ROW, Rewriter
 from faultshot.recordings.logs.serial import LINE_LIMIT, STAMP, clean
 from faultshot.recordings.tables.cells import UNIT
@@ -20,14 +19,18 @@ _ADDRESS = re.compile(r"\b[\da-fA-F]{2}(:[\da-fA-F]{2}){5}\b")
 _LABELLED = re.compile(
     r"(?<![\w:])[^\W\d]\w*+(?: \d\d?)?(?: ?[(\[][^()\[\]]{1,12}[)\]])?['\"]?\s*+[:=]\s*+[(\[]?\s*+([-+]?\.?\d[\d.]*)"
 )
+_MARK = re.compile(r"=|:(?<!\d:)|:(?!\d\d?[:.,\s])")
+"""A quick sign of labels: a colon or an equals sign that is not part of a time."""
 _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
 
 Skeleton = tuple[str, ...]
 """The texts around a line's values."""
 
 
-def find_rewriter(name: str, lines: Sequence[str]) -> Rewriter | None:
-    judged = [re.sub(STAMP, "", _prepare(line)) for line in typical_lines(lines) if len(line) < LINE_LIMIT]
+def find_rewriter(name: str, lines: Sequence[str], typical: Sequence[str]) -> Rewriter | None:
+    if not _MARK.search("\n".join(typical)):
+        return None
+    judged = [re.sub(STAMP, "", _prepare(line)) for line in typical if len(line) < LINE_LIMIT]
     labelled = {line: values for line in judged if (values := tuple(_LABELLED.findall(line)))}
     if sum(line in labelled for line in judged) <= len(judged) / 2:
         return None

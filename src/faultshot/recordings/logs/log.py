@@ -3,11 +3,11 @@
 import codecs
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 
 from faultshot.errors import InputError
 from faultshot.recordings.logs import json_lines, labelled, lvm, serial
-from faultshot.recordings.logs.dialect import Dialect, find_dialect, split_row
+from faultshot.recordings.logs.dialect import Dialect, find_dialect, split_row, typical_lines
 from faultshot.recordings.logs.parser import Parser
 from faultshot.recordings.logs.preamble import read_footer, read_preamble, stated_start
 from faultshot.recordings.recording import NotARecordingError, ReadOptions
@@ -19,7 +19,6 @@ from faultshot.recordings.tables.table import open_table
 CHUNK_BYTES = 2**21
 _MAX_LINE_BYTES = 2**20
 _HEAD_LINES = 400
-_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _REWRITERS = (lvm.find_rewriter, json_lines.find_rewriter, labelled.find_rewriter, serial.find_rewriter)
 
 
@@ -37,7 +36,7 @@ def open_log(
     """
     pieces = _whole_lines(name, as_utf8(chunks))
     head = next(pieces, b"")
-    if not head.strip():
+    if not head or head.isspace():
         raise NotARecordingError(
             f"{name} is empty, so it has no samples: check that the logger was recording"
         )
@@ -46,8 +45,8 @@ def open_log(
             f"{name} is binary, in a format that is not read: export it as WAV, or as CSV in UTF-8"
         )
     lines, texts = _first_lines(head)
-    original = texts
-    rewriter = next(filter(None, (find(name, texts) for find in _REWRITERS)), None)
+    original, typical = texts, typical_lines(texts)
+    rewriter = next(filter(None, (find(name, texts, typical) for find in _REWRITERS)), None)
     if rewriter:
         head, pieces = rewriter.rewrite(head), map(rewriter.rewrite, pieces)
         lines, texts = _first_lines(head)
@@ -108,7 +107,10 @@ def as_utf8(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 def _first_lines(head: bytes) -> tuple[list[bytes], list[str]]:
     """With their line ends, and as text without."""
-    lines = [line[0] for line in islice(_LINE.finditer(head), _HEAD_LINES)]
+    lines = head[: _HEAD_LINES * 128].splitlines(keepends=True)
+    if len(lines) <= _HEAD_LINES:
+        lines = head.splitlines(keepends=True)
+    lines = lines[:_HEAD_LINES]
     return lines, [line.decode().rstrip("\r\n") for line in lines]
 
 
@@ -123,10 +125,13 @@ def _trimmed(first_row: bytes, dialect: Dialect) -> bytes:
 def _whole_lines(name: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
     """Valid UTF-8, cut at line ends. A last line that has no end comes by itself."""
     rest = b""
-    for chunk in chain(chunks, [b""]):
-        data = rest + chunk
-        end = data.rfind(b"\n") + 1 or data.rfind(b"\r") + 1 if chunk else len(data)
-        lines, rest = data[:end], data[end:]
+    for chunk in chain(filter(None, chunks), [b""]):
+        end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r") + 1
+        lines, rest = (
+            (b"".join([rest, memoryview(chunk)[:end]]), chunk[end:])
+            if end or not chunk
+            else (b"", rest + chunk)
+        )
         if len(rest) > _MAX_LINE_BYTES:
             raise InputError(f"{name} has a line of over 1 MB: save it as text with one row for each sample")
         if lines:

@@ -14,9 +14,11 @@ from faultshot.recordings.tables.rates import rate_of_interval
 Header = dict[str, list[str]]
 
 
-def find_rewriter(name: str, lines: Sequence[str]) -> Rewriter | None:
+def find_rewriter(name: str, lines: Sequence[str], typical: Sequence[str]) -> Rewriter | None:
+    if "***End_of_Header***" not in "".join(lines):
+        return None
     start = next((at for at, line in enumerate(lines) if line.startswith("X_Value")), None)
-    if start is None or not any(line.startswith("***End_of_Header***") for line in lines[:start]):
+    if start is None:
         return None
     separator = lines[start][len("X_Value") :][:1] or "\t"
     header = {cells[0]: cells for cells in (_cells(line, separator) for line in lines[: start + 1])}

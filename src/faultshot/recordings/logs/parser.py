@@ -31,7 +31,11 @@ class Parser:
         if not clean:
             squared = self._square(lines) + b"\n"
             table = self._read(squared, dict.fromkeys(wanted, False), self.dialect.separator)
-        return [self._convert(table[str(at)].combine_chunks(), at) for at in wanted]
+        columns = [table[str(at)] for at in wanted]
+        arrays = [
+            column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in columns
+        ]
+        return list(map(self._convert, arrays, wanted))
 
     def _without_numbering(self, lines: bytes) -> bytes:
         """Frames that pandas appended each bring their own."""

@@ -3,7 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from faultshot.recordings.logs.dialect import find_separator, typical_lines
+from faultshot.recordings.logs.dialect import (
+    find_separator,
+    is_message,
+    split_header,
+    split_row,
+)
 from faultshot.recordings.logs.rewriting import Rewriter
 
 STAMP = r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?[ T_])?\d\d?:\d\d:\d\d(?:[.,:]\d+)?(?:Z|[-+]\d\d:\d\d)?"
@@ -21,12 +26,15 @@ _WRAPPED = re.compile(
 LINE_LIMIT = 2000
 
 
-def find_rewriter(name: str, lines: Sequence[str]) -> Rewriter | None:
-    judged = [clean(line) for line in typical_lines(lines)]
+def find_rewriter(name: str, lines: Sequence[str], typical: Sequence[str]) -> Rewriter | None:
+    if not re.search(r"[\]>)}']|;$|: |INFO|DEBUG", "\n".join(typical), re.MULTILINE):
+        return None
+    judged = [clean(line) for line in typical]
     parts = [_unwrap(line) for line in judged]
     if sum(body != line for (_, body), line in zip(parts, judged, strict=True)) <= len(judged) / 2:
         return None
     separator = find_separator([body for _, body in parts])
+    width = len(split_row(parts[-1][1], separator))
     is_stamped = sum(bool(stamp) for stamp, _ in parts) > len(judged) / 2
 
     def rows(batch: list[str]) -> Iterator[str]:
@@ -35,9 +43,12 @@ def find_rewriter(name: str, lines: Sequence[str]) -> Rewriter | None:
                 yield body
             elif re.search(r"(^|[,;\t])\s*[-+.\d]|\d\.\d", body):
                 yield f"{stamp.replace(' ', 'T').replace(',', '.') or '?'}{separator}{body}"
+            elif len(names := split_header(body, separator, width)) == width and not is_message(
+                body, names, separator
+            ):
+                yield separator.join(["time", *names])
             else:
-                # The stamp of a header or a message is no time of a sample.
-                yield f"time{separator}{body.lstrip('# ')}"
+                yield f"# {body}"
 
     return Rewriter(rows)
 

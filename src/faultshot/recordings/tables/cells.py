@@ -37,6 +37,7 @@ _FIGURES = re.compile(
     rf"( ?(?P<unit>{UNIT}))?",
     re.IGNORECASE,
 )
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]{0,20})?")
 _DATE = re.compile(r"\d\d?\.\d\d?\.\d{2,4}|\d{4}\.\d\d?\.\d\d?")
 BLANKS = ("", "null", "na", "n/a", "none")
 _CELL_LIMIT = 64
@@ -50,13 +51,14 @@ def grouped(mark: str) -> str:
     return rf"^[-+]?[1-9]\d{{0,2}}([{mark}]\d{{3}})+([^\d{mark}]\d*)?$"
 
 
+@lru_cache(1024)
 def split_number(cell: str) -> tuple[str, str]:
     """'(1.5)' is the number '-1.5', and '2 g' the number '2' and the unit 'g'. Both are empty for other text."""
-    found = (
-        len(cell) <= _CELL_LIMIT
-        and not _DATE.fullmatch(cell)
-        and _FIGURES.fullmatch(re.sub(*LEDGER_MINUS, cell))
-    )
+    if _PLAIN_NUMBER.fullmatch(cell):
+        return cell, ""
+    if len(cell) > _CELL_LIMIT or _DATE.fullmatch(cell):
+        return "", ""
+    found = _FIGURES.fullmatch(re.sub(*LEDGER_MINUS, cell))
     return (found["number"], found["unit"] or "") if found else ("", "")
 
 

@@ -63,8 +63,9 @@ def read_clock(column: Column, times: Values) -> Clock | None:
     if len(rises) <= np.count_nonzero(steps < 0) or (len(rises) < 2 < len(steps)):
         return None
     stride = _stride(rises, steps)
-    period, error = _fit_period(steps, np.flatnonzero(np.abs(steps) > 1.5 * stride))
-    if period > 0:
+    odd = np.flatnonzero(np.abs(steps) > 1.5 * stride)
+    period, error = _fit_period(steps, odd)
+    if period > 0 and len(odd):
         period, error = _fit_period(steps, Clock(period, stride, wrap, math.nan).breaks(steps))
     if not 0 < period < math.inf:
         return None
@@ -99,7 +100,7 @@ def _fit_period(steps: Values, breaks: NDArray[np.intp]) -> tuple[float, float]:
     is_break[breaks] = True
     times, runs = np.cumsum(np.append(0, np.where(is_break, 0, steps))), np.cumsum(np.append(0, is_break))
     rows = np.flatnonzero(np.append(np.all(steps != 0), steps != 0))
-    runs = np.unique(runs[rows], return_inverse=True)[1]
+    runs = np.cumsum(np.diff(runs[rows], prepend=runs[rows[:1]]) > 0)
     x, y = (v - (np.bincount(runs, v) / np.bincount(runs))[runs] for v in (rows, times[rows]))
     if not x @ y > 0:
         return math.nan, math.nan

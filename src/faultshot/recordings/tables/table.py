@@ -56,7 +56,7 @@ def open_table(table: Table, options: ReadOptions) -> Source:
     clock = _NO_CLOCK if clock_at is None else clocks[clock_at]
     _check_order(table, [first[1][at] for at in range(width, len(wanted))] if clock_at is None else [])
     rate = _settle_rate(table, clock, options)
-    _note_repeats(table, [values[complete] for values in first[1][:width]], rate)
+    _note_repeats(table, [values[:5000][complete[:5000]] for values in first[1][: min(width, 2)]], rate)
     # A logger of several rates leaves the slower channels empty in most rows. Those are no holes.
     sparse = clock_at is not None and complete.mean() < 0.75
     rows = _complete_rows(chain([first], batches), width, clock_at, sparse, table.notes)
@@ -98,7 +98,7 @@ def _note_repeats(table: Table, columns: list[Values], rate: float) -> None:
     """Phone apps write a row whenever any sensor has news, and repeat the others' values in it."""
     if len(columns) < 2 or len(columns[0]) < 100:
         return
-    one, other = (np.diff(values[:5000], prepend=np.nan) != 0 for values in columns[:2])
+    one, other = (np.diff(values, prepend=np.nan) != 0 for values in columns)
     share = np.mean(one | other)
     if 0.05 < share < 0.6 and np.mean(one & other) > 0.8 * share:
         pace = f", which is about {rate * share:.3g} Hz" if rate > 0 else ""
@@ -114,7 +114,10 @@ def _number(batches: Iterable[list[Values]]) -> Iterator[Batch]:
 
 
 def _complete(columns: list[Values]) -> np.ndarray:
-    return ~np.logical_or.reduce([np.isnan(column) for column in columns])
+    missing = np.isnan(columns[0])
+    for column in columns[1:]:
+        missing |= np.isnan(column)
+    return ~missing
 
 
 def _of_one_sensor(
