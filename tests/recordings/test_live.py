@@ -110,6 +110,20 @@ def test_rows_on_standard_input(monkeypatch):
     assert (recording.sample_rate, lengths(recording)) == (100, [200, 100])
 
 
+@pytest.mark.parametrize("row", ["{at:%X.%f} -> {x},{y},{z}", "hx:{x} hy:{y} hz:{z}"])
+def test_a_serial_capture_is_followed(tmp_path, clock, row):
+    data = log("rst:0x1 (POWERON_RESET),boot:0x13\nSensor found", row).encode()
+    path = save(tmp_path, data[:5000])
+    samples, gaps, _ = follow(path, [lambda: append(path, data[5000:])], ReadOptions(rate=100))
+    np.testing.assert_allclose(samples, SIGNAL, rtol=1e-6)
+    assert gaps == 0
+
+
+def test_another_format_in_a_pipe_is_refused_by_its_name(monkeypatch):
+    with pytest.raises(InputError, match="FLAC"):
+        through_pipe(monkeypatch, [b"fLaC" + bytes(100)])
+
+
 @pytest.mark.parametrize("size", [b"\0\0\0\x80", b"\xff\xff\xff\xff", None])
 def test_a_wav_stream_as_arecord_and_others_write_it(monkeypatch, size):
     buffer = io.BytesIO()
@@ -128,6 +142,9 @@ def test_raw_audio_needs_its_format_and_rate(monkeypatch):
     recording = through_pipe(
         monkeypatch, [data[:7], data[7:]], ReadOptions(rate=8000), RawAudio("S16_LE", 2), layout
     )
+    np.testing.assert_array_equal(joined(recording)[0], AUDIO[:, 1] / 2**15)
+    wide = (AUDIO.astype("<i4") << 8).tobytes()
+    recording = through_pipe(monkeypatch, [wide], ReadOptions(rate=8000), RawAudio("S24_LE", 2), layout)
     np.testing.assert_array_equal(joined(recording)[0], AUDIO[:, 1] / 2**15)
     with pytest.raises(InputError, match="--rate"):
         through_pipe(monkeypatch, [], raw=RawAudio())

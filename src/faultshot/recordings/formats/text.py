@@ -1,7 +1,7 @@
 """Text files: CSV and its kin, serial captures, LVM, and JSON."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -15,12 +15,25 @@ _ENDING_BYTES = 200
 
 
 def open_text(path: Path, options: ReadOptions) -> Source:
-    ending = b""
-    if path.stat().st_size > CHUNK_BYTES:
-        with path.open("rb") as file:
-            file.seek(-_ENDING_BYTES, os.SEEK_END)
-            ending = file.read()
-    return open_chunks(str(path), read_chunks(path, CHUNK_BYTES), options, ending)
+    size = path.stat().st_size
+    if size <= CHUNK_BYTES:  # A pipe's is 0.
+        return open_chunks(str(path), read_chunks(path, CHUNK_BYTES), options)
+    with path.open("rb") as file:
+        file.seek(size - _ENDING_BYTES)
+        ending = file.read()
+    return open_chunks(str(path), _line_chunks(path), options, ending)
+
+
+def _line_chunks(path: Path) -> Iterator[bytes]:
+    """They end with a line where they can, which saves copying each to cut it there."""
+    with path.open("rb") as file:
+        while True:
+            start = file.seek(CHUNK_BYTES, os.SEEK_CUR) - CHUNK_BYTES
+            size = CHUNK_BYTES + len(file.readline(4096))
+            file.seek(start)
+            if not (chunk := file.read(size)):
+                return
+            yield chunk
 
 
 def open_chunks(name: str, chunks: Iterable[bytes], options: ReadOptions, ending: bytes = b"") -> Source:

@@ -127,11 +127,10 @@ def _whole_lines(name: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
     rest = b""
     for chunk in chain(filter(None, chunks), [b""]):
         end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r") + 1
-        lines, rest = (
-            (b"".join([rest, memoryview(chunk)[:end]]), chunk[end:])
-            if end or not chunk
-            else (b"", rest + chunk)
-        )
+        if end or not chunk:
+            lines, rest = rest + chunk[:end], chunk[end:]
+        else:
+            lines, rest = b"", rest + chunk
         if len(rest) > _MAX_LINE_BYTES:
             raise InputError(f"{name} has a line of over 1 MB: save it as text with one row for each sample")
         if lines:

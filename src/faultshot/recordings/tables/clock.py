@@ -14,7 +14,6 @@ from faultshot.recordings.tables.rates import round_rate
 LOOKAHEAD = 64
 """Rows within which late stamps must catch up, or count as a gap."""
 
-_ROWS_FOR_RATE = 20_000
 _SPREADSHEET_1970 = 25_569
 
 
@@ -54,7 +53,7 @@ class Clock:
 
 def read_clock(column: Column, times: Values) -> Clock | None:
     """None if the column does not move forward."""
-    times = times[np.isfinite(times)][:_ROWS_FOR_RATE]
+    times = times[np.isfinite(times)]
     wrap = 0.0
     if column.kind == "stamp" and len(times) and times.max() < 2 * DAY:
         wrap = 3600.0 if np.any((np.diff(times) < -3500) & (times[:-1] < 3600)) else DAY

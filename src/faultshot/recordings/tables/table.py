@@ -24,6 +24,7 @@ from faultshot.recordings.tables.timeline import Rows, Timeline
 Batch = tuple[np.ndarray, list[Values]]
 """Row numbers, and the columns that are read."""
 
+_ROWS_FOR_RATE = 20_000
 _NO_CLOCK = Clock(period=1, stride=1, wrap=0, rate=math.nan)
 
 
@@ -47,16 +48,14 @@ def open_table(table: Table, options: ReadOptions) -> Source:
     if not first or not complete.any():
         raise InputError(f"{table.name} has no row with a value in {list_names([names[c] for c in chosen])}")
 
-    clocks = {
-        at: clock
-        for at, column in enumerate(roles.clocks, width)
-        if (clock := read_clock(table.columns[column], first[1][at][complete]))
-    }
-    clock_at = min(clocks, key=lambda at: _flaws(clocks[at], first[1][at][complete]), default=None)
+    rows_for_rate = np.flatnonzero(complete)[:_ROWS_FOR_RATE]
+    times = {at: first[1][at][rows_for_rate] for at in range(width, len(wanted))}
+    clocks = {at: clock for at in times if (clock := read_clock(table.columns[wanted[at]], times[at]))}
+    clock_at = min(clocks, key=lambda at: _flaws(clocks[at], times[at]), default=None)
     clock = _NO_CLOCK if clock_at is None else clocks[clock_at]
-    _check_order(table, [first[1][at] for at in range(width, len(wanted))] if clock_at is None else [])
+    _check_order(table, list(times.values()) if clock_at is None else [])
     rate = _settle_rate(table, clock, options)
-    _note_repeats(table, [values[:5000][complete[:5000]] for values in first[1][: min(width, 2)]], rate)
+    _note_repeats(table, [values[rows_for_rate[:5000]] for values in first[1][: min(width, 2)]], rate)
     # A logger of several rates leaves the slower channels empty in most rows. Those are no holes.
     sparse = clock_at is not None and complete.mean() < 0.75
     rows = _complete_rows(chain([first], batches), width, clock_at, sparse, table.notes)

@@ -92,11 +92,13 @@ class Timeline:
 
     def _check_pace(self, steps: Values, is_cut: NDArray[np.bool_], row: int) -> None:
         """Refuse a log that settles at another rate: two spans in a row agree, and are far from the first."""
-        lone_gap = is_cut & ~np.append(False, is_cut[:-1])
-        paces = np.append(self._unchecked, np.where(lone_gap, 1, steps / self.clock.period))
+        if is_cut.any():
+            lone_gap = is_cut & ~np.append(False, is_cut[:-1])
+            steps = np.where(lone_gap, self.clock.period, steps)
+        paces = np.append(self._unchecked, steps)
         span = int(min(max(100, 50 * self.clock.stride / self.clock.period), 2**18))
         count = len(paces) // span
-        means = paces[: count * span].reshape(count, span).mean(axis=1)
+        means = paces[: count * span].reshape(count, span).mean(axis=1) / self.clock.period
         self._unchecked = paces[max(count - 1, 0) * span :]
         changed = np.flatnonzero((np.abs(means[1:] - 1) > 0.1) & (np.abs(np.diff(means)) < 0.05 * means[1:]))
         if len(changed):
