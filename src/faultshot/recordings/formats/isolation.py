@@ -33,7 +33,7 @@ def load_isolated(load: Callable[..., Result], damaged: str, path: Path, *argume
         if current_process().daemon:  # A worker of multiprocessing.Pool may start no process.
             outcome, result = _attempt(*call)
         else:
-            outcome, result = _worker(os.getpid()).submit(_attempt, *call).result(timeout)
+            outcome, result = _worker(os.getpid()).submit(_attempt_within_limit, *call).result(timeout)
     except (BrokenExecutor, TimeoutError, KeyboardInterrupt) as error:
         _stop_worker()
         if isinstance(error, KeyboardInterrupt):
@@ -53,7 +53,7 @@ def _worker(parent: int) -> Any:
 
     threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
     atexit.register(_stop_worker)
-    return ProcessPoolExecutor(1, initializer=_confine, env=threads)
+    return ProcessPoolExecutor(1, initializer=_silence, env=threads)
 
 
 def _stop_worker() -> None:
@@ -62,16 +62,26 @@ def _stop_worker() -> None:
     _worker.cache_clear()
 
 
-def _confine() -> None:
+def _silence() -> None:
     faulthandler.disable()
     warnings.simplefilter("ignore")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-    if sys.platform != "win32":
-        import resource
 
-        for kind, limit in ((resource.RLIMIT_CORE, 0), (resource.RLIMIT_DATA, 4 * MAX_LOADED_BYTES)):
-            with suppress(ValueError, OSError):
-                resource.setrlimit(kind, (limit, limit))
+
+def _attempt_within_limit(*call: Any) -> tuple[str, Any]:
+    """The limit is lifted again for sending the result, which copies it."""
+    if sys.platform != "linux":
+        return _attempt(*call)
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    before = resource.getrlimit(resource.RLIMIT_DATA)
+    with suppress(ValueError):  # The user's own limit is lower.
+        resource.setrlimit(resource.RLIMIT_DATA, (2 * MAX_LOADED_BYTES, before[1]))
+    try:
+        return _attempt(*call)
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, before)
 
 
 def _attempt(folder: Path, load: Callable[..., Any], path: Path, *arguments: Any) -> tuple[str, Any]:

@@ -49,17 +49,20 @@ class _Stream:
     """Takes bytes from chunks that may end anywhere."""
 
     def __init__(self, chunks: Iterable[bytes]) -> None:
-        self.chunks, self.buffer, self.position = filter(None, chunks), b"", 0
+        self.position = 0
+        self._chunks, self._buffer, self._start = filter(None, chunks), b"", 0
 
     def peek(self, count: int) -> bytes:
-        while len(self.buffer) < count and (chunk := next(self.chunks, b"")):
-            self.buffer += chunk
-        return self.buffer[:count]
+        while len(self._buffer) - self._start < count and (chunk := next(self._chunks, b"")):
+            self._buffer, self._start = self._buffer[self._start :] + chunk, 0
+        return self._buffer[self._start : self._start + count]
 
     def take(self, count: int) -> Iterator[bytes]:
         while count and self.peek(1):
-            piece, self.buffer = self.buffer[:count], self.buffer[count:]
-            count, self.position = count - len(piece), self.position + len(piece)
+            piece = self._buffer[self._start : self._start + count]
+            count -= len(piece)
+            self._start += len(piece)
+            self.position += len(piece)
             yield piece
 
     def skip(self, count: int) -> None:

@@ -16,8 +16,8 @@ from faultshot.recordings.logs.log import CHUNK_BYTES, open_log
 from faultshot.recordings.recording import NotARecordingError, ReadOptions
 from faultshot.recordings.source import Source
 
-_DAMAGED = "is damaged, has a password, or is not a workbook: save it again as XLSX or CSV, or unpack it"
-_MAX_CELLS = 20_000_000
+_DAMAGED = "is damaged, too large, locked, or no workbook: save it again as XLSX or CSV, or unpack it"
+_MAX_CELLS = 10_000_000
 _ROW_OF_FIGURES = re.compile(rb"^[^\n]*?(?<![^\t\n])[-+(]?\d", re.MULTILINE)
 
 
@@ -70,7 +70,7 @@ def _load(path: Path) -> dict[str, bytes]:
             if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
                 cells = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
                 if (count := count + cells.height * cells.width) > _MAX_CELLS:
-                    raise too_large(path, "20 million cells")
+                    raise too_large(path, "10 million cells")
                 rows = cells.to_python()
                 sheets[sheet.name] = "".join("\t".join(map(_text, row)) + "\n" for row in rows).encode()
     return sheets
