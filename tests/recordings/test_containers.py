@@ -90,6 +90,12 @@ def test_a_timetable(tmp_path, version):
     assert recording.started == START
 
 
+def test_a_mat_file_with_text_that_is_not_utf8(tmp_path):
+    savemat(tmp_path / "a.mat", {"fs": 100, "note": "micro", **AXES})
+    data = (tmp_path / "a.mat").read_bytes().replace(b"micro", b"\xb5icro")
+    assert_clean(read_recording(save(tmp_path, data, "a.mat")))
+
+
 def test_a_matrix_of_windows_is_not_taken_for_channels(tmp_path):
     np.save(tmp_path / "a.npy", np.random.default_rng(0).normal(size=(100, 256)))
     with pytest.raises(InputError, match="256 by 100"):
@@ -135,6 +141,16 @@ def test_tdms(tmp_path):
     assert "Slow.oil" in recording.notes[0]
     with pytest.raises(InputError, match="--rate"):
         read_recording(write_tdms(tmp_path / "a.tdms", 1.0), ReadOptions(H))
+
+
+def test_tdms_groups_that_started_apart_are_runs(tmp_path):
+    with TdmsWriter(tmp_path / "a.tdms") as file:
+        for run, part in enumerate(np.split(SIGNAL, 2, axis=1)):
+            stated = {"wf_increment": 0.01, "wf_start_time": np.datetime64(START + timedelta(minutes=run))}
+            file.write_segment(
+                [ChannelObject(f"Run {run}", *pair, stated) for pair in zip(H, part, strict=True)]
+            )
+    assert_clean(read_recording(tmp_path / "a.tdms"), runs=(200, 200))
 
 
 def write_uff(path, binary=0, function=1):

@@ -27,7 +27,7 @@ _SECONDS, _BYTES_PER_SECOND = 60, 2**19
 
 def load_isolated(load: Callable[..., Result], damaged: str, path: Path, *arguments: Any) -> Result:
     """Call `load(path, *arguments)`, a function of a module. Any failure says that the file is `damaged`."""
-    call = Path.cwd(), load, path, *arguments
+    call: tuple[Any, ...] = (Path.cwd(), load, path, *arguments)
     timeout = _SECONDS + path.stat().st_size / _BYTES_PER_SECOND
     try:
         if current_process().daemon:  # A worker of multiprocessing.Pool may start no process.

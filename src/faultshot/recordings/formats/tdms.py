@@ -1,7 +1,7 @@
 """LabVIEW's TDMS files. Their channels are read a block at a time."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -49,13 +49,27 @@ def open_tdms(path: Path, options: ReadOptions) -> Source:
                 if str(stated.get("wf_xname", "")).lower().startswith("freq"):
                     spectra += 1
                 elif len(channel) > 1 and channel.dtype.kind in "fiuMO":
-                    variables.append(_variable(path, f"{group.name}.{channel.name}", channel, stated))
-        notes = [
-            "the file was cut off, and is read as far as it goes"
-        ] * file.file_status.incomplete_final_segment
+                    variables.append(
+                        _variable(path, f"{group.name.replace('.', '_')}.{channel.name}", channel, stated)
+                    )
+        is_cut_off = file.file_status.incomplete_final_segment
+    notes = ["the file was cut off, and is read as far as it goes"] if is_cut_off else []
     if spectra and not variables:
         raise InputError(f"{path} is a spectrum, not a recording: export the samples over time")
-    return open_variables(str(path), variables, options, notes)
+    return open_variables(str(path), _as_runs(variables), options, notes)
+
+
+def _as_runs(variables: list[Variable]) -> list[Variable]:
+    """Groups with the same channels that started at different times are runs, not further channels."""
+    alike: dict[tuple[str, StatedRate | None], list[Variable]] = {}
+    for variable in variables:
+        alike.setdefault((variable.name.partition(".")[2], variable.rate), []).append(variable)
+    joined = []
+    for (name, _), runs in alike.items():
+        starts = {run.started.replace(microsecond=0) for run in runs if run.started}
+        is_repeated = len(starts) == len(runs) > 1
+        joined += [replace(runs[0], name=name, runs=[run.runs[0] for run in runs])] if is_repeated else runs
+    return joined
 
 
 def _variable(path: Path, name: str, channel: Any, stated: dict[str, Any]) -> Variable:

@@ -31,7 +31,9 @@ def open_uff(path: Path, options: ReadOptions) -> Source:
         if any(len(signal["data"]) < signal["num_pts"] for signal in signals):
             raise ValueError("fewer values than stated")
         titles = [_text(signal["id1"]) for signal in signals]
-        names = titles if len(set(titles)) == len(titles) else list(map(_point, signals))
+        # Many programs title each data set by its kind, as in "Time record".
+        are_names = len(set(titles)) == len(titles) and "time" not in "".join(titles).lower()
+        names = titles if are_names else list(map(_point, signals))
         variables = [_variable(name, signal) for name, signal in zip(names, signals, strict=True)]
         if not signals[0]["abscissa_spacing"]:
             variables.append(Variable("time (s)", [signals[0]["x"][: signals[0]["num_pts"]]]))

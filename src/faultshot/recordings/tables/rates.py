@@ -18,11 +18,11 @@ TIME_UNITS = {
 }
 _RATE_UNIT = r"[km]?(?:hz|sps|sas|ss|samples(?:per)?s(?:ec(?:ond)?)?)"
 _RATE = re.compile(
-    r"(?P<name>fs|sr|srate|sfreq|fsamp(?:le)?|odr|rate|samplespersec(?:ond)?|abtast(?:rate|frequenz)"
+    r"(?P<name>fs|sr|srate|sfreq|fsamp(?:le|ling)?|odr|rate|samplespersec(?:ond)?|abtast(?:rate|frequenz)"
     rf"|.*(?:samp(?:le|ling)?|scan|acquisition|data|update|record(?:ing)?|log(?:ging)?)(?:rate|freq|frequency))(?:in)?(?P<unit>{_RATE_UNIT})?"
 )
 _INTERVAL = re.compile(
-    r"(?P<name>dt|delta[tx]|[tx]interval|[tx]?increment|xinc|xdelta|timestep|interval|period"
+    r"(?P<name>dt|ts|delta[tx]|[tx]interval|[tx]?increment|xinc|xdelta|timestep|interval|period"
     rf"|.*sampl(?:e|ing)(?:interval|period)|timeinterval|timeincrement)(?:in)?(?P<unit>{'|'.join(TIME_UNITS)})?"
 )
 

@@ -33,11 +33,11 @@ _FREQUENCY = re.compile(r"f|freq|frequency|frequencies|frequenz|f(req|requency)?
 _LABEL = re.compile(
     r"(label|class|target|fault|failure|defect|damage|anomaly|condition|category|activity|gesture|annotation"
     r"|state|flag|event|marker|mode|type|error|err|alarm|changepoint|subject|trial|overflow)(e?s|y|ed)?"
-    r"|status|health|healthy|normal|abnormal|anomalous|broken|severity|truth|valid|accuracy|is|klasse|zustand"
+    r"|status|health|healthy|abnormal|anomalous|broken|severity|truth|valid|accuracy|klasse|zustand"
 )
 """A word in the name of a column that, if it holds a few whole numbers, describes the samples."""
 _STATUS = re.compile(
-    r"labels?|class|rul|outputhz|fs|odr|sampl(e|ing)(rate|freq|frequency)(hz)?|(dt|deltat(ime)?|looptime)(s|ms|us)?"
+    r"labels?|class|rul|is(normal|running|ok)|outputhz|fs|odr|sampl(e|ing)(rate|freq|frequency)(hz)?|(dt|deltat(ime)?|looptime)(s|ms|us)?"
     r"|crc\d*|checksum|.*covariance\d*"
 )
 
@@ -154,10 +154,17 @@ def _is_index(table: Table) -> bool:
 
 def _is_frequency_axis(table: Table, column: Column) -> bool:
     is_named = _FREQUENCY.fullmatch(channel_key(column.name)) or column.unit.lower() in ("hz", "khz")
-    has_clock = any(
-        other.kind == "stamp" or _CLOCK.fullmatch(channel_key(other.name)) for other in table.columns
-    )
-    return bool(is_named and not has_clock and len(column.sample) > 4 and np.all(np.diff(column.sample) > 0))
+    if not is_named or len(column.sample) < 5 or not np.all(np.diff(column.sample) > 0):
+        return False
+    keys = [channel_key(other.name) for other in table.columns]
+    if (
+        any(map(_CLOCK.fullmatch, keys))
+        or "t" in keys
+        or any(other.kind == "stamp" for other in table.columns)
+    ):
+        return False
+    # F may also be a force, which rises for a while but not evenly.
+    return column.name.lower() != "f" or _is_straight(column.sample) or _is_straight(np.log(column.sample))
 
 
 def _way_to_samples(table: Table) -> str:
