@@ -131,6 +131,14 @@ READ = {
         100,
         XYZ,
     ),
+    "split clock in whole seconds": (log("h,m,second,x,y,z", "{at:%H,%M,%S},{x},{y},{z}"), 100, XYZ),
+    "stamp and uptime": (
+        log(
+            "Time,uptime_ms,x,y,z", lambda i, _, x, y, z: f"09:04:{10 + (i + 100) // 250},{4 * i},{x},{y},{z}"
+        ),
+        250,
+        XYZ,
+    ),
     "date apart": (log("", "{at:%d.%m.%Y};{at:%H:%M:%S.%f};{x};{y};{z}"), 100, PLAIN),
     "clock last": (log("", "{x},{y},{z},{t}"), 100, PLAIN),
     "jittery nameless millis": (
@@ -321,6 +329,10 @@ def test_a_label_is_left_out_with_a_note_unless_it_is_asked_for(tmp_path):
         "a",
         "b",
     )
+
+
+def test_a_channel_named_like_minutes_is_no_part_of_the_clock(tmp_path):
+    assert read_recording(save(tmp_path, log("time_s,gap_mm,x", "{t},7,{x}"))).channels == ("gap_mm", "x")
 
 
 def test_lost_samples_and_repeated_values_are_noted(tmp_path):

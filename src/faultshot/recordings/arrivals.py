@@ -17,7 +17,7 @@ POLL_SECONDS = 0.05
 _CHUNK_BYTES = 2**21
 _PIPE_BYTES = 2**16
 # Ends a row that was half written so that it cannot be read, and breaks a log that has no clock.
-_RESTART = b"[restart]\n"
+RESTART = "[restart]"
 
 
 def read_chunks(path: Path, size: int) -> Iterator[bytes]:
@@ -32,7 +32,7 @@ def follow_file(path: Path, notes: list[str]) -> Iterator[bytes]:
         with path.open("rb", buffering=0) as file:
             cause = yield from _follow_until_replaced(path, file)
         notes.append(f"the log was {cause}, and is read from its new start")
-        yield _RESTART
+        yield f"{RESTART}\n".encode()
 
 
 def _follow_until_replaced(path: Path, file: io.FileIO) -> Generator[bytes, None, str]:

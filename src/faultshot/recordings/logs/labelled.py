@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from faultshot.recordings.arrivals import RESTART
 from faultshot.recordings.logs.rewriting import LOST_ROW, Rewriter
 from faultshot.recordings.logs.serial import LINE_LIMIT, STAMP, clean
 from faultshot.recordings.tables.cells import UNIT
@@ -84,12 +85,10 @@ class _Records:
         leads = leads if len(leads) == len(self.columns) else {}
         for line in lines:
             skeleton, values = self.split(line)
-            if (
-                line.endswith("[restart]")
-                or (start := self.columns.get(skeleton, leads.get(skeleton[:-1]))) is None
-            ):
+            start = self.columns.get(skeleton, leads.get(skeleton[:-1]))
+            if (is_restart := line.endswith(RESTART)) or start is None:
                 # Any other line is a message, unless it is a garbled sample.
-                if not self._row and (line.endswith("[restart]") or any(label in line for label in labels)):
+                if not self._row and (is_restart or any(label in line for label in labels)):
                     yield LOST_ROW
                 continue
             if start < len(self._row):

@@ -1,5 +1,6 @@
 """Joins a clock that is spread over columns, such as hour, minute, second and microsecond."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -32,7 +33,7 @@ def join_clock(table: Table) -> Table:
         return np.sum([column * seconds for column, seconds in zip(values, parts.values(), strict=True)], 0)
 
     times = total([table.columns[at].sample for at in parts])
-    if not _moves_on(times):
+    if np.mean(np.diff(times, prepend=0) < 0) > 0.02 or not np.any(times > 0):
         return table
     others = [at for at in range(len(table.columns)) if at not in parts]
 
@@ -51,40 +52,44 @@ def _first(values: Values) -> float:
     return float(next(iter(values[np.isfinite(values)]), np.nan))
 
 
-def _moves_on(times: Values) -> bool:
-    steps = np.diff(times[np.isfinite(times)])
-    return bool(np.count_nonzero(steps > 0) > 1 and np.mean(steps < 0) <= 0.02)
-
-
 def _named_parts(columns: list[Column]) -> Parts:
     """Whole seconds, the hours and minutes beside them, and a fraction that stays below one second."""
     units: dict[float, int] = {}
     for at, column in enumerate(columns):
-        words = column.words
-        word = (
-            "".join(words[-2:])
-            if words[-2:-1] in (["milli"], ["micro"], ["nano"], ["u"], ["µ"])
-            else "".join(words[-1:])
-        )
-        seconds = 1.0 if column.kind == "stamp" else _SHORT_NAMES.get(word) or seconds_in(word)
+        seconds = 1.0 if column.kind == "stamp" else _unit_of_name(column.words)
         if seconds and column.kind != "text" and (seconds == 1 or is_whole(column.sample)):
             size = np.nanmax(column.sample, initial=0) * seconds
             if np.nanmin(column.sample, initial=0) >= 0 and size < _LIMITS.get(seconds, 1):
                 units.setdefault(seconds, at)
     if 1 not in units:
         return {}
+    # A channel's name may end in mm or min too, but the parts of a clock stand side by side and in order.
+    places = {3600: (-2,), 60: (-1,), 1: (0,)}
+    units = {unit: at for unit, at in units.items() if at - units[1] in places.get(int(unit), (1, 2))}
     whole = columns[units[1]].sample
     if np.nanmax(whole, initial=0) >= 60 or 60 not in units:
         units = {seconds: at for seconds, at in units.items() if seconds <= 1}
-    fractions = sorted(seconds for seconds in units if seconds < 1)
-    # A count of milliseconds since power-on also stays below a second at first, but is a clock by itself.
-    if not is_whole(whole) or not all(_wraps_with(columns[units[s]].sample, whole) for s in fractions[-1:]):
+    fractions = [columns[units[seconds]] for seconds in sorted(units) if seconds < 1]
+    if not is_whole(whole) or not all(_is_fraction(column, whole) for column in fractions[-1:]):
         units = {seconds: at for seconds, at in units.items() if seconds >= 1}
     return {at: seconds for seconds, at in units.items()} if len(units) > 1 else {}
 
 
-def _wraps_with(fraction: Values, whole: Values) -> bool:
-    return np.mean((np.diff(fraction) < 0) != (np.diff(whole) != 0)) <= 0.02 if len(whole) > 1 else False
+def _unit_of_name(words: list[str]) -> float | None:
+    """The name ends in it, perhaps in two words, as `Micro-second` does."""
+    return (
+        _SHORT_NAMES.get("".join(words[-1:]))
+        or seconds_in("".join(words[-2:]))
+        or seconds_in("".join(words[-1:]))
+    )
+
+
+def _is_fraction(column: Column, seconds: Values) -> bool:
+    """Whether it starts again with each second. A count since power-on may also be below a second at first."""
+    ticks, wraps = np.diff(seconds) != 0, np.diff(column.sample) < 0
+    if not ticks.any() and re.search("time|elapsed|millis$|micros$", column.name, re.IGNORECASE):
+        return False
+    return np.count_nonzero(ticks != wraps) <= 0.1 * np.count_nonzero(ticks)
 
 
 def _unnamed_parts(columns: list[Column]) -> Parts:
@@ -99,9 +104,16 @@ def _unnamed_parts(columns: list[Column]) -> Parts:
         return {}
     if not all(is_whole(v) and np.count_nonzero(np.diff(v)) <= 4 for v in values[:2]):
         return {}
+    if not (np.ptp(values[2]) or np.any(values[:2])):
+        return {}
     parts = dict.fromkeys(range(first), 0.0) | {first: 3600.0, first + 1: 60.0, first + 2: 1.0}
     seconds, fraction = values[2:4]
-    if len(values) == 5 and is_whole(seconds) and is_whole(fraction) and _wraps_with(fraction, seconds):
+    if (
+        len(values) == 5
+        and is_whole(seconds)
+        and is_whole(fraction)
+        and _is_fraction(columns[first + 3], seconds)
+    ):
         digits = len(f"{np.nanmax(np.abs(fraction)):.0f}")
         if np.ptp(seconds):
             return parts | {first + 3: 10.0**-digits}
