@@ -23,5 +23,9 @@ def test_what_reads_or_should_is_a_recording_and_the_rest_is_counted(tmp_path):
     recordings += [save(tmp_path, PROSE, name) for name in ("broken.csv", "broken.wav", "broken.txt")]
     others = [save(inner, PROSE, name) for name in ("README.md", "notes.txt", "install.log", "NEWS")]
     others += [save(tmp_path, CLEAN, ".hidden.csv"), save(tmp_path, b"\x89PNG\r\n", "photo")]
+    program = "".join(
+        f"2026-03-02 09:04:{i:02} INFO worker {i % 7} finished its job in {i}.5 s\n" for i in range(60)
+    )
+    others.append(save(tmp_path, program, "program.log"))
     found = walk_folder(tmp_path)
     assert (sorted(found.recordings), sorted(found.passed_over)) == (sorted(recordings), sorted(others))

@@ -7,6 +7,7 @@ import numpy as np
 
 from faultshot.errors import InputError
 from faultshot.recordings.channels import channel_key, list_names
+from faultshot.recordings.recording import NotARecordingError
 from faultshot.recordings.tables.cells import Values
 from faultshot.recordings.tables.columns import Column, Table
 from faultshot.recordings.tables.rates import TIME_UNITS
@@ -84,7 +85,9 @@ def find_roles(table: Table) -> Roles:
             signals.append(at)
             is_measuring = is_measuring or len(_distinct(column)) > 1
     if not signals:
-        raise InputError(f"{table.name} has no column of measured values: check what the logger exports")
+        raise NotARecordingError(
+            f"{table.name} has no column of measured values: check what the logger exports"
+        )
     sensor = max(sensors, key=lambda at: len(np.unique(table.columns[at].sample)), default=None)
     return Roles(clocks, sensor, signals, _find_labels(table, signals, min(clocks, default=0)))
 
@@ -139,7 +142,8 @@ def _check_text(table: Table, at: int) -> None:
         if not any(other.name for other in table.columns) and re.search(
             r"(?<![\d.])\d+\.\d+(?![\d.])", example
         ):
-            raise InputError(
+            is_prose = len(re.findall(r"[^\W\d]{2,}", example)) > 2
+            raise (NotARecordingError if is_prose else InputError)(
                 f"{table.name} is not understood as a table: {problem}. Save one row of numbers for each sample"
             )
         table.notes.append(f"{column.name or f'column {at + 1}'} is passed over: {problem}")

@@ -21,6 +21,8 @@ _LIMITS = {3600.0: DAY, 60.0: 3600.0, 1.0: np.inf}
 
 def join_clock(table: Table) -> Table:
     """The same table with the parts replaced by one column, which comes first."""
+    if len(table.columns[0].sample) < 3:
+        return table
     parts = _named_parts(table.columns) or _unnamed_parts(table.columns)
     midnight = _midnight(table.columns, parts)
     if not parts and midnight:
