@@ -96,6 +96,7 @@ READ = {
     "savetxt": (log("# time, x, y, z", "{t:e} {x:e} {y:e} {z:e}"), 100, XYZ),
     # LabVIEW
     "lvm": (lvm("No", LVM_ROWS), 100, H),
+    "lvm with a column never written": (lvm("No", LVM_ROWS, "X_Value\thx\thy\thz\tspare\tComment"), 100, H),
     "lvm with comments": (lvm("One", log("", "{t}\t{x}\t{y}\t{z}\tgear 2")), 100, H),
     "lvm with a clock each": (
         lvm(

@@ -30,7 +30,8 @@ def find_rewriter(name: str, lines: Sequence[str], typical: Sequence[str]) -> Re
     def stated(key: str, column: int) -> str:
         return "".join(header.get(key, [])[column:][:1])
 
-    channels = [at for at, title in enumerate(titles) if title not in ("X_Value", "Comment", "")]
+    width = max((line.count(separator) + 1 for line in lines[start + 1 : start + 4]), default=0)
+    channels = [at for at, title in enumerate(titles[:width]) if title not in ("X_Value", "Comment", "")]
     if not channels:
         return None
     leading = max(channels, key=lambda at: _number(stated("Samples", at)))
