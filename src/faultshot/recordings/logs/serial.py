@@ -37,15 +37,16 @@ def find_rewriter(name: str, lines: Sequence[str], typical: Sequence[str]) -> Re
     width = len(split_row(parts[-1][1], separator))
     is_stamped = sum(bool(stamp) for stamp, _ in parts) > len(judged) / 2
 
+    def is_header(body: str, names: list[str]) -> bool:
+        return len(names) == width and all(names[:2]) and not is_message(body, names, separator)
+
     def rows(batch: list[str]) -> Iterator[str]:
         for stamp, body in (_unwrap(clean(line)) for line in batch):
             if not (is_stamped and body.strip()):
                 yield body
             elif re.search(r"(^|[,;\t])\s*[-+.\d]|\d\.\d", body):
                 yield f"{stamp.replace(' ', 'T').replace(',', '.') or '?'}{separator}{body}"
-            elif len(names := split_header(body, separator, width)) == width and not is_message(
-                body, names, separator
-            ):
+            elif is_header(body, names := split_header(body, separator, width)):
                 yield separator.join(["time", *names])
             else:
                 yield f"# {body}"

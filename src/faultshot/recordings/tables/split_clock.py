@@ -91,7 +91,7 @@ def _is_fraction(column: Column, seconds: Values) -> bool:
     ticks, wraps = np.diff(seconds) != 0, np.diff(column.sample) < 0
     if not ticks.any() and re.search("time|elapsed|millis$|micros$", column.name, re.IGNORECASE):
         return False
-    return np.count_nonzero(ticks != wraps) <= 0.1 * np.count_nonzero(ticks)
+    return bool(np.count_nonzero(ticks != wraps) <= 0.1 * np.count_nonzero(ticks))
 
 
 def _unnamed_parts(columns: list[Column]) -> Parts:
