@@ -3,7 +3,7 @@ defaults:
   - data: signals
   - scenario: combined
   - model: bigan
-  - scorer: null # replaces a detection model's own
+  - scorer: null # replaces the model's own
   - augment: all
   - budget: standard
   - trainer: default
@@ -16,9 +16,10 @@ name: run
 seed: 0
 shots: 1 # training windows of each condition in the closed-set protocol
 trials: 20 # draws of the shots
-false_alarm_rate: 0.05 # what a detector's threshold is set for
+false_alarm_rate: 0.05 # the share of healthy recordings that the threshold lets raise an alarm
+monitor: {} # any of the monitor's constants, as in +monitor.span=4
 enroll_from: null # a saved monitor whose enrolled recordings are kept
-pictures: true
+pictures: true # vector also saves them as PDF
 out: null # outputs/<name>-<hash of config, data and source>
 
 # Hydra writes nothing of its own into a run's folder: that may belong to another run.

@@ -2,6 +2,7 @@
 name: baseline_mse
 task: detection
 published: true
+clip_seconds: 60 # a clip is scored whole
 stages:
   log_mel:
     _target_: faultshot.models.log_mel.log_mel

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from faultshot.cli.main import OK
-from faultshot.monitor.labels import printable
+from faultshot.errors import printable
 from faultshot.monitor.monitor import Monitor
 
 
@@ -29,11 +29,11 @@ def run(args: Namespace) -> int:
     layout = monitor.layout
     rows = [
         {
-            "label": lesson.label,
-            "windows": lesson.windows,
-            "recording": lesson.recording and lesson.recording.name,
+            "label": one.label,
+            "windows": one.windows,
+            "recording": one.recording and one.recording.name,
         }
-        for lesson in monitor.lessons
+        for one in monitor.contents.enrolments
     ]
     if args.json:
         print(json.dumps({"about": monitor.about, "layout": asdict(layout), "conditions": rows}, indent=2))

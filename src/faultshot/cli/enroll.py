@@ -25,9 +25,7 @@ def run(args: Namespace) -> int:
         )
     paths = [path for given in args.files for path in find_recordings(given)]
     with Monitor.editing(args.model) as monitor:
-        label = {known.casefold(): known for known in monitor.conditions}.get(
-            args.label.casefold(), args.label
-        )
+        label = monitor.spelling(args.label)
         notes = monitor.enroll(label, paths, read_options(args))
     for note in notes:
         tell(note)

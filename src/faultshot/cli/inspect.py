@@ -8,8 +8,7 @@ from typing import Any
 
 from faultshot.cli.main import OK
 from faultshot.cli.options import add_read_options, read_options
-from faultshot.errors import InputError
-from faultshot.monitor.labels import printable
+from faultshot.errors import InputError, printable
 from faultshot.recordings.reader import open_unrated
 from faultshot.recordings.summary import Summary, summarise
 

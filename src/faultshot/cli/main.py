@@ -7,7 +7,7 @@ import sys
 import traceback
 from collections.abc import Sequence
 
-from faultshot.errors import InputError
+from faultshot.errors import InputError, printable
 
 OK, ALARM, ERROR, INTERRUPTED = 0, 1, 2, 130
 
@@ -48,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return ERROR
     except (InputError, OSError) as error:
-        print(f"faultshot: {error}", file=sys.stderr)
+        print(f"faultshot: {printable(str(error))}", file=sys.stderr)
         return ERROR
     except Exception:
         # Python's own exit code for a crash is 1, which would read as an alarm.

@@ -5,10 +5,9 @@ from collections.abc import Set
 from pathlib import Path
 
 from faultshot.cli.main import ALARM, ERROR, OK
-from faultshot.errors import InputError
-from faultshot.monitor.labels import printable
+from faultshot.errors import InputError, printable
 from faultshot.monitor.monitor import Monitor
-from faultshot.recordings.folders import list_folders, list_recordings
+from faultshot.recordings.folders import walk_folder
 
 
 def load_monitor(folder: Path) -> Monitor:
@@ -28,18 +27,15 @@ def exit_code(statuses: Set[str]) -> int:
 
 
 def find_recordings(given: Path) -> list[Path]:
-    """A file itself, or every recording under a folder."""
+    """A file itself, or every recording under a folder. What is passed over is counted aloud."""
     if not given.is_dir():
         return [given]
-    if found := _under(given, set()):
-        return found
-    raise InputError(f"{given} holds no recordings: give files, or a folder with WAV, CSV or other logs")
-
-
-def _under(folder: Path, visited: set[Path]) -> list[Path]:
-    if folder.resolve() in visited:
-        return []
-    visited.add(folder.resolve())
-    return list_recordings(folder) + [
-        path for inner in list_folders(folder) for path in _under(inner, visited)
-    ]
+    found = walk_folder(given)
+    if not found.recordings:
+        raise InputError(f"{given} holds no recordings: give files, or a folder with WAV, CSV or other logs")
+    if count := len(found.passed_over):
+        names = ", ".join(path.name for path in found.passed_over[:3]) + ", ..." * (count > 3)
+        tell(
+            f"{given}: passed over {count} {'files that are' if count > 1 else 'file that is'} no recording: {names}"
+        )
+    return found.recordings

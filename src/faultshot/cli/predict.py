@@ -9,14 +9,14 @@ from pathlib import Path
 
 from faultshot.cli.monitoring import exit_code, find_recordings, load_monitor, tell
 from faultshot.cli.options import add_read_options, read_options
-from faultshot.errors import InputError
+from faultshot.errors import InputError, printable
 from faultshot.monitor import labels
-from faultshot.monitor.departure import draw_departure
 from faultshot.monitor.monitor import Monitor
+from faultshot.monitor.picture import draw_picture
 from faultshot.monitor.spreadsheet import csv_line
 from faultshot.monitor.verdict import Verdict
 
-_CSV_COLUMNS = ("file", "label", "score", "status", "runner_up", "start", "end")
+_CSV_COLUMNS = ("file", "label", "score", "status", "runner_up", "start", "end", "judged", "reasons")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,7 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--picture",
         metavar="DIR",
         type=Path,
-        help="draw where in time and frequency each file departs from healthy",
+        help="draw where in time and frequency each file differs from healthy",
     )
     add_read_options(parser)
 
@@ -66,8 +66,12 @@ def _rows(monitor: Monitor, args: Namespace, statuses: set[str]) -> Iterator[Ver
                 for note in verdict.notes:
                     tell(f"{path}: {note}")
                 if args.picture:
-                    draw_departure(
-                        monitor, path, options, verdict, args.picture / _unused_name(path, pictures)
+                    draw_picture(
+                        monitor,
+                        path,
+                        options,
+                        f"{path.name}: {verdict.label}, score {verdict.score:.2f}",
+                        args.picture / _unused_name(path, pictures),
                     )
                 yield from monitor.follow(path, options, smooth=1) if args.windows else [verdict]
             except InputError as error:
@@ -99,14 +103,16 @@ def _show_json(rows: Iterable[Verdict]) -> None:
 def _show_csv(rows: Iterable[Verdict]) -> None:
     print(csv_line(_CSV_COLUMNS), end="")
     for row in rows:
-        fields = row.as_json() | {"file": labels.printable(row.file)}
+        fields = row.as_json() | {"reasons": "; ".join(reason.text for reason in row.reasons)}
         print(csv_line(fields[column] for column in _CSV_COLUMNS), end="")
 
 
 def _show_table(rows: Iterable[Verdict]) -> None:
-    line = "{:<18} {:>7}  {:<18} {:>19}  {}".format
-    print(line("verdict", "score", "runner-up", "seconds", "file"), flush=True)
+    line = "{:<18} {:>7}  {:<18} {:>19} {:>7}  {}".format
+    print(line("verdict", "score", "runner-up", "seconds", "judged", "file"), flush=True)
     for row in rows:
         score = "-" if row.status == "unjudged" else f"{row.score:.2f}"
         seconds = f"{row.start:.2f} to {row.end:.2f}" if row.end else "-"
-        print(line(row.label, score, row.runner_up or "-", seconds, labels.printable(row.file)), flush=True)
+        why = f"  ({'; '.join(reason.text for reason in row.reasons)})" if row.reasons else ""
+        text = line(row.label, score, row.runner_up or "-", seconds, f"{row.judged:.0%}", row.file + why)
+        print(printable(text), flush=True)

@@ -9,18 +9,17 @@ from pathlib import Path
 
 from faultshot.cli.monitoring import exit_code, load_monitor
 from faultshot.cli.options import add_read_options, read_options
-from faultshot.heads.novelty import SPAN
 from faultshot.monitor.labels import STALLED
 from faultshot.monitor.verdict import Verdict
 from faultshot.recordings.live import RAW_FORMATS, RawAudio, open_live
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.epilog = "When the source ends, the exit code is 1 if there was an alarm, as for predict."
+    parser.epilog = "When the source ends, the exit code is the one that predict would give for all of it."
     parser.add_argument("model", metavar="MODEL", type=Path, help="a run's model folder")
     parser.add_argument("source", metavar="SOURCE", help="a growing log, or - for standard input")
     parser.add_argument(
-        "--smooth", metavar="N", type=int, default=SPAN, help="windows that are judged together (%(default)s)"
+        "--smooth", metavar="N", type=int, help="windows that are judged together (the monitor's own number)"
     )
     parser.add_argument(
         "--every",
@@ -63,17 +62,22 @@ def run(args: Namespace) -> int:
         on_stall=report_stall,
         follow=not args.once,
     )
-    statuses: set[str] = set()
-    for verdict in monitor.follow(source, smooth=args.smooth):
-        statuses.add(verdict.status)
-        if verdict.label != shown.label or verdict.end - shown.end >= args.every or source.notes:
-            shown = replace(verdict, notes=(*verdict.notes, *source.notes))
-            source.notes.clear()
-            _show(shown)
-    if verdict.end > shown.end:
-        _show(verdict)
-    # A pause along the way is no error, but a source that ends unjudged is.
-    return exit_code((statuses & {"alarm"}) | {verdict.status})
+    assessment = monitor.assess(source, smooth=args.smooth)
+    latest = None
+    for moment in assessment.moments():
+        if moment.status:
+            latest = moment
+            if moment.label != shown.label or moment.end - shown.end >= args.every or source.notes:
+                verdict = assessment.verdict_at(moment)
+                shown = replace(verdict, notes=(*verdict.notes, *source.notes))
+                source.notes.clear()
+                _show(shown)
+    if latest and latest.end > shown.end:
+        _show(assessment.verdict_at(latest))
+    whole = assessment.verdict()
+    if assessment.changes_at_the_end(whole):
+        _show(whole)
+    return exit_code({whole.status})
 
 
 def _show(verdict: Verdict) -> None:

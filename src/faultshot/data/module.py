@@ -2,9 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import torch
 from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt
@@ -15,11 +15,26 @@ from torch.utils.data import DataLoader
 
 from faultshot.data.loaders import BATCH_SIZE, VALIDATION, ExamplesData, ordered_loader, split_validation
 from faultshot.errors import InputError
+from faultshot.heads.settings import MonitorSettings
+from faultshot.monitor.layout import Layout
+from faultshot.monitor.screening import Screening
 from faultshot.parts.digest import digest
 from faultshot.parts.examples import Examples
 from faultshot.recordings.recording import Recording
 
 CHECKED = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class HealthyMachine(NamedTuple):
+    """What one machine's monitor is made from."""
+
+    name: str
+    label: str
+    """The verdict on it when it is healthy."""
+    layout: Layout
+    screening: Screening
+    windows: Examples
+    """They lie end to end."""
 
 
 @dataclass(config=CHECKED, eq=False, kw_only=True)
@@ -35,12 +50,17 @@ class DataModule(LightningDataModule):
     validation: Annotated[float, Field(ge=0, le=0.5)] | None = None
     """The share of the healthy training data that validates. By default 0.1, or in a run each stage's own."""
 
+    monitor: MonitorSettings = Field(default_factory=MonitorSettings)
+    """Says what counts as a standstill or a short dropout."""
+
     def __post_init__(self) -> None:
         LightningDataModule.__init__(self)
         self.root = self.root and self.root.expanduser().absolute()
         self.hashes: dict[str, str] = {}
         self.notes: list[str] = []
         """What the user is told at the start of a run."""
+        self.left_out: list[str] = []
+        """The files and stretches that cannot be used, each with its cause."""
         self.simulated = False
         self.summary = ""
         self.title = self.root.name if self.root else type(self).__name__
@@ -56,6 +76,10 @@ class DataModule(LightningDataModule):
 
     def labelled_tests(self) -> tuple[Examples, Tensor] | None:
         """Every test window and its label, if there are any."""
+        raise NotImplementedError
+
+    def machine_groups(self) -> Iterator[tuple[Examples, list[HealthyMachine]]]:
+        """Machines that share an encoder, with the examples that it is fitted on."""
         raise NotImplementedError
 
     def train_dataloader(self) -> DataLoader:
@@ -99,6 +123,14 @@ class DataModule(LightningDataModule):
         """What `faultshot simulate` wrote is still simulated when it is read back."""
         if self.root and all("simulated" in Path(name).name for name in names):
             self.simulated, self.title = True, f"simulated: {self.root.name}"
+
+    def note_usual_problems(self, screening: Screening) -> None:
+        for channel in dict.fromkeys(channel for channel, _ in screening.usual):
+            kinds = {kind for name, kind in screening.usual if name == channel}
+            what = "hardly updates" if "dead" in kinds else f"is often {' and '.join(sorted(kinds))}"
+            self.notes.append(
+                f"Channel {channel} {what} in the healthy data, so that counts as no sensor failure"
+            )
 
     def note_resampling(self, from_rates: list[float], to_rate: float) -> None:
         for rate, count in Counter(round(rate, 1) for rate in from_rates).items():

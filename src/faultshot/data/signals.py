@@ -1,39 +1,40 @@
 """Recordings by condition, divided into the printer paper's D_health, D_shot, D_train and D_test."""
 
+import contextlib
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import torch
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from pydantic.dataclasses import dataclass
 from torch import Tensor
 
-from faultshot.data.module import CHECKED, DataModule, refuse_shared
+from faultshot.data.conditions import Conditions, Preparation, too_little
+from faultshot.data.excerpts import read_timed, source_of
+from faultshot.data.module import CHECKED, DataModule, HealthyMachine, refuse_shared
 from faultshot.data.noise import SnrDb, with_noise
 from faultshot.data.printer_simulator import BENCHMARK_CHANNEL, simulate_printer
 from faultshot.data.signal_folders import find_conditions, find_healthy, machine_folder
 from faultshot.data.splits import check_fold, contiguous_share, hold_out, longest_segment
+from faultshot.data.usable import bridged
 from faultshot.errors import InputError, NotApplicableError
-from faultshot.features.cycle import choose_window
 from faultshot.monitor.labels import check_label
-from faultshot.monitor.layout import Layout
 from faultshot.parts.digest import derive_seed, digest
 from faultshot.parts.examples import Examples
 from faultshot.parts.rows import Windows
-from faultshot.recordings.conform import conform, same_rate
-from faultshot.recordings.reader import open_unrated, read_recording
+from faultshot.recordings.conform import conform
+from faultshot.recordings.reader import open_source, open_unrated
 from faultshot.recordings.recording import ReadOptions, Recording
-from faultshot.recordings.sensor_checks import check_recording, find_problems
-
-Conditions = dict[str, list[Recording]]
+from faultshot.recordings.source import Source
 
 SHORTEST_WINDOW = 32
-_WINDOWS_CHECKED = 32
+_MOST_VALUES = 2**25
+"""Samples times channels that are held of the healthy training files, of the faults', and of the test files."""
 # With no step given, windows start as densely as the paper's (10 in 1620) until a set would pass its cap.
 _STARTS_PER_WINDOW = 162
 _MOST_HEALTHY, _MOST_TEST, _MOST_TRAIN = 8192, 32_768, 65_536
@@ -51,6 +52,13 @@ class Scenario:
 
     def includes(self, condition: str) -> bool:
         return any(fnmatchcase(condition.casefold(), pattern.casefold()) for pattern in self.faults)
+
+
+class TestFile(NamedTuple):
+    truth: str
+    name: str
+    source: Callable[[], Source]
+    """All of it, as it was recorded. It raises for a file that cannot be read."""
 
 
 @dataclass(config=CHECKED, eq=False, kw_only=True)
@@ -82,53 +90,87 @@ class SignalData(DataModule):
             }, {}
         found = find_conditions(machine_folder(self.existing_root(), self.machine), self.healthy)
         self.title = self.machine or self.title
-        train = {name: list(map(self._read, files.train)) for name, files in found.items() if files.train}
+        healthy = find_healthy([name for name, files in found.items() if files.train], self.healthy)
+        counts = [
+            len(found[healthy].train),
+            sum(len(files.train) for name, files in found.items() if name != healthy),
+        ]
+        tests = sum(len(files.test or ()) for files in found.values())
+        train = {
+            name: self._read(files.train, counts[name != healthy])
+            for name, files in found.items()
+            if files.train
+        }
         test = {
-            name: list(map(self._read, files.test)) for name, files in found.items() if files.test is not None
+            name: self._read(files.test, tests, name)
+            for name, files in found.items()
+            if files.test is not None
         }
         return train, test
 
     def setup(self, stage: str = "fit") -> None:
+        self.left_out = []
+        self._unusable_tests: list[TestFile] = []
+        self._paths: dict[str, Path] = {}
         train, test = self.load()
         self.note_simulated_files(recording.name for recording in _all(train))
         for name in train:
             check_label(name)
-        self.healthy_label = find_healthy(list(train), self.healthy)
-        train, test = self._conformed(train, test)
-        # With no fault there is no accuracy to measure, and a recording held out could be the only one of its speed.
-        unsplit = {name: some for name, some in train.items() if name not in test and len(train) > 1}
-        check_fold(self.fold, list(unsplit.values()))
-        for name, recordings in unsplit.items():
-            train[name], test[name] = hold_out(recordings, self.fold)
-        window = self._window(self._share(train[self.healthy_label]))
-        for name, recordings in unsplit.items():
-            if (
-                len(recordings) == 1
-                and min(longest_segment(train[name]), longest_segment(test[name])) < window
-            ):
-                train[name], test[name] = recordings, []
-                self.notes.append(f"{name}: its one recording is too short to split, so it is not tested")
-            else:
-                self.notes.append(f"{name}: testing on {self.short_name(test[name][0])}")
-        self._check(train, test, window)
+        healthy = self.healthy_label = find_healthy(list(train), self.healthy)
+        preparation = Preparation(self.monitor, self.short_name, self.left_out)
+        train, test = self._matched(preparation, train, test)
+        train, test = self._split(preparation, train, test)
+        usable = self._screen_healthy(preparation, self._share(train[healthy]))
         test = self._noisy(test)
 
-        first = train[self.healthy_label][0]
-        self.layout = Layout(first.sample_rate, first.channels, first.units, window, sound=False)
-        # From all conditions, so that the scenarios cut the same windows and share their features.
-        self._train_step = self._step(_all(train), _MOST_TRAIN)
-        self._test_step = self._step(_all(test), _MOST_TEST if self.window else _MOST_TEST_BY_DEFAULT)
-        self.train, self.test = self._in_scenario(train), self._in_scenario(test)
-        if len(self.train) == 1 and self.scenario.faults != ("*",):
+        self.recorded = self._in_scenario(train)
+        """The training recordings as they are, which is how a monitor enrols them."""
+        self.test_files = [
+            *(
+                TestFile(name, one.name, self._opener(one))
+                for name, some in self._in_scenario(test).items()
+                for one in some
+            ),
+            *(
+                one
+                for one in self._unusable_tests
+                if one.truth == healthy or self.scenario.includes(one.truth)
+            ),
+        ]
+        if len(self.recorded) == 1 and self.scenario.faults != ("*",):
             raise NotApplicableError(
                 f"No condition belongs to the scenario {self.scenario.name}, whose faults are named "
                 f"{' or '.join(self.scenario.faults)}: use scenario=combined."
             )
-        self.health_windows = self._draw_health(self._share(train[self.healthy_label]))
-        self.health = Examples.of_windows(self.health_windows, first.sample_rate)
+        refuse_shared(*({digest(*one.segments): one.name for one in _all(part)} for part in (train, test)))
+        train = {
+            name: usable if name == healthy else preparation.usable_faults(some, self.screening, self.layout)
+            for name, some in train.items()
+        }
+        test = {
+            name: [preparation.conformed(bridged(one, self.layout.seconds, self.monitor)) for one in some]
+            for name, some in test.items()
+        }
+        # From all conditions, so that the scenarios cut the same windows and share their features.
+        self._train_step = self._step(_all(train), _MOST_TRAIN)
+        self._test_step = self._step(_all(test), _MOST_TEST if self.window else _MOST_TEST_BY_DEFAULT)
+        self.train, self.test = self._in_scenario(train), self._in_scenario(test)
+        self.health_windows = self._draw_health(usable)
+        self.health = Examples.of_windows(self.health_windows, self.layout.sample_rate)
         self.summary = (
-            f"conditions {', '.join(self.train)}; channels {', '.join(first.channels)} at {first.sample_rate:g} Hz; "
-            f"{len(self.health)} healthy windows of {window} samples"
+            f"conditions {', '.join(self.recorded)}; channels {', '.join(self.layout.channels)} at "
+            f"{self.layout.sample_rate:g} Hz; {len(self.health)} healthy windows of {self.layout.window} samples"
+        )
+
+    def machine_groups(self) -> Iterator[tuple[Examples, list[HealthyMachine]]]:
+        windows = Windows.cut(self.train[self.healthy_label], self.layout.window)
+        if self.health_sampling == "windows" and self.health_fraction < 1:
+            slots = self.health_windows.starts // self.layout.window
+            windows = self.health_windows.select((slots.diff(prepend=slots[:1] - 1) > 0).nonzero().flatten())
+        examples = Examples.of_windows(windows, self.layout.sample_rate)
+        yield (
+            self.health,
+            [HealthyMachine(self.title, self.healthy_label, self.layout, self.screening, examples)],
         )
 
     @property
@@ -160,39 +202,96 @@ class SignalData(DataModule):
     def _examples(self, recordings: Sequence[Recording], step: int) -> Examples:
         return Examples.of_windows(Windows.cut(recordings, self.layout.window, step), self.layout.sample_rate)
 
-    def _read(self, path: Path) -> Recording:
+    def _open(self, path: Path) -> Source:
         options = ReadOptions(self.channels, self.sensor, self.rate)
         source = open_unrated(path, options)
-        if math.isnan(source.sample_rate):
-            return read_recording(path, replace(options, rate=self.sample_rate))
-        return source.read()
-
-    def _conformed(self, train: Conditions, test: Conditions) -> tuple[Conditions, Conditions]:
-        """Checked recordings with the channels of the first healthy one, at one rate."""
-        first = train[self.healthy_label][0]
-        rate = self.sample_rate or min(one.sample_rate for one in _all(train))
-        resampled: list[float] = []
-
-        def conformed(recording: Recording, role: str) -> Recording:
-            self.register(recording, role)
-            self.notes += [f"{self.short_name(recording)}: {note}" for note in recording.notes]
-            if len(recording.channels) > len(first.channels):
-                raise InputError(
-                    f"{recording.name} has the channels {', '.join(recording.channels)}, but {first.name} has "
-                    f"only {', '.join(first.channels)}: name those to use with data.channels=[...]."
-                )
-            recording = conform(recording, recording.sample_rate, first.channels, first.units)
-            check_recording(recording)
-            if not same_rate(recording.sample_rate, rate):
-                resampled.append(recording.sample_rate)
-            return conform(recording, rate, first.channels, first.units)
-
-        train, test = (
-            {name: [conformed(one, f"{part} {name}") for one in some] for name, some in conditions.items()}
-            for part, conditions in (("train", train), ("test", test))
+        return (
+            open_source(path, replace(options, rate=self.sample_rate))
+            if math.isnan(source.sample_rate)
+            else source
         )
-        self.note_resampling(resampled, rate)
+
+    def _read(self, paths: list[Path], sharing: int, truth: str | None = None) -> list[Recording]:
+        """`sharing` files share the memory. `truth` is given for test files."""
+        recordings: list[Recording] = []
+        for path in paths:
+            with self._leaving_out(str(path), truth, functools.partial(self._open, path)):
+                recordings.append(one := read_timed(self._open(path), _MOST_VALUES // sharing))
+                if one.share < 1:
+                    self._paths[one.name] = path
+                    self.notes += [
+                        f"{self.short_name(one)}: it is long, so excerpts from all over it stand for it: {one.share:.1%}"
+                    ] * (not truth)
+        return recordings
+
+    @contextlib.contextmanager
+    def _leaving_out(self, name: str, truth: str | None, source: Callable[[], Source]) -> Iterator[None]:
+        """A test file that cannot be used still counts, as a miss."""
+        try:
+            yield
+        except InputError as error:
+            self.left_out.append(str(error).replace(f"{self.root}/", ""))
+            if truth:
+                self._unusable_tests.append(TestFile(truth, name, source))
+
+    def _opener(self, recording: Recording) -> Callable[[], Source]:
+        if recording.name in self._paths and self.test_snr_db is None:
+            return functools.partial(self._open, self._paths[recording.name])
+        return functools.partial(source_of, recording)
+
+    def _matched(
+        self, preparation: Preparation, train: Conditions, test: Conditions
+    ) -> tuple[Conditions, Conditions]:
+        """With the same channels, and fit to be resampled."""
+        if train[self.healthy_label]:
+            preparation.agree(train[self.healthy_label], _all(train), self.sample_rate)
+        parts: list[Conditions] = []
+        for part, conditions in (("train", train), ("test", test)):
+            parts.append({name: [] for name in conditions})
+            for name, recordings in conditions.items():
+                for one in recordings if train[self.healthy_label] else ():
+                    self.register(one, f"{part} {name}")
+                    self.notes += [f"{self.short_name(one)}: {note}" for note in one.notes]
+                    with self._leaving_out(one.name, name if part == "test" else None, self._opener(one)):
+                        parts[-1][name].append(preparation.matched(one))
+        if not parts[0][self.healthy_label]:
+            raise InputError(self.left_out[0]) if self.left_out else too_little([], "add healthy recordings")
+        self.note_resampling(preparation.resampled, preparation.sample_rate)
+        return {name: some for name, some in parts[0].items() if some}, parts[1]
+
+    def _split(
+        self, preparation: Preparation, train: Conditions, test: Conditions
+    ) -> tuple[Conditions, Conditions]:
+        # With no fault there is no accuracy to measure, and a recording held out could be the only one of its speed.
+        unsplit = {name: some for name, some in train.items() if name not in test and len(train) > 1}
+        check_fold(self.fold, list(unsplit.values()))
+        for name, recordings in unsplit.items():
+            train[name], test[name] = hold_out(recordings, self.fold)
+        lone = [name for name, recordings in unsplit.items() if len(recordings) == 1]
+        window = self._window(preparation, self._share(train[self.healthy_label])) if lone else 0
+        for name, recordings in unsplit.items():
+            shortest = min(longest_segment(train[name]), longest_segment(test[name]))
+            if name in lone and shortest * preparation.sample_rate / recordings[0].sample_rate < window:
+                train[name], test[name] = recordings, []
+                self.notes.append(f"{name}: its one recording is too short to split, so it is not tested")
+            else:
+                self.notes.append(f"{name}: testing on {self.short_name(test[name][0])}")
         return train, test
+
+    def _screen_healthy(self, preparation: Preparation, healthy: list[Recording]) -> list[Recording]:
+        """Sets the layout and the screening. Returns what is usable, at the layout's rate."""
+        self.layout = preparation.layout(self._window(preparation, healthy))
+        screening, usable, lines = preparation.screen_healthy(healthy, self.layout)
+        # A standstill may have hidden the cycle.
+        if lines and usable and (window := self._window(preparation, usable)) > self.layout.window:
+            self.layout = preparation.layout(window)
+            screening, usable, lines = preparation.screen_healthy(healthy, self.layout)
+        self.left_out += lines
+        if screening is None or not usable:
+            raise too_little(lines, "record for longer, or lower data.window")
+        self.screening = screening
+        self.note_usual_problems(screening)
+        return list(map(preparation.conformed, usable))
 
     def _noisy(self, test: Conditions) -> Conditions:
         if self.test_snr_db is None:
@@ -208,30 +307,11 @@ class SignalData(DataModule):
             return healthy
         return contiguous_share(healthy, self.health_fraction, derive_seed(self.seed, "health"))
 
-    def _window(self, healthy: list[Recording]) -> int:
-        window = self.window or choose_window(healthy)
+    def _window(self, preparation: Preparation, healthy: list[Recording]) -> int:
+        window = self.window or preparation.choose_window(healthy)
         if window < SHORTEST_WINDOW:
             raise InputError(f"data.window: {window} samples are too few; use at least {SHORTEST_WINDOW}.")
         return window
-
-    def _check(self, train: Conditions, test: Conditions, window: int) -> None:
-        for recording in _all(train):
-            if (longest := longest_segment([recording])) < window:
-                raise InputError(
-                    f"{recording.name} is shorter than a window: {longest} samples without a gap, against "
-                    f"{window}. Record for longer, or lower data.window."
-                )
-        for recording in _all(train):
-            windows = Windows.cut([recording], window, max(window, recording.length // _WINDOWS_CHECKED))
-            problems = find_problems(
-                windows[torch.arange(len(windows))].numpy(), recording.channels, recording.sample_rate
-            )
-            if len(found := list(filter(None, problems))) > len(problems) / 2:
-                raise InputError(
-                    f"{recording.name}: in most windows {found[0]}. A slow channel, such as a temperature, "
-                    "is left out with data.channels=[...]."
-                )
-        refuse_shared(*({digest(*one.segments): one.name for one in _all(part)} for part in (train, test)))
 
     def _in_scenario(self, conditions: Conditions) -> Conditions:
         names = [self.healthy_label, *filter(self.scenario.includes, conditions)]

@@ -3,30 +3,42 @@
 import dataclasses
 import functools
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import torch
+from pydantic import PositiveFloat
 from pydantic.dataclasses import dataclass
 from torch import Tensor
 from tqdm import tqdm
 
 from faultshot.data.clips import Clip, Machine, choose_machines, find_machines
-from faultshot.data.module import CHECKED, DataModule, refuse_shared
+from faultshot.data.conditions import too_little
+from faultshot.data.excerpts import read_timed, source_of
+from faultshot.data.module import CHECKED, DataModule, HealthyMachine, refuse_shared
 from faultshot.data.noise import SnrDb
 from faultshot.data.sound_simulator import simulate_sounds
+from faultshot.data.usable import common_rate, survey_of
 from faultshot.errors import InputError
-from faultshot.heads.twins import FEWEST_CLIPS
-from faultshot.monitor.layout import Layout, clip_windows
+from faultshot.features.cycle import plain_window
+from faultshot.monitor.layout import Layout
+from faultshot.monitor.screening import Screening
+from faultshot.monitor.survey import Survey, describe_left_out, screen_healthy
+from faultshot.monitor.windows import window_batches
 from faultshot.parts.digest import digest
 from faultshot.parts.examples import Examples
 from faultshot.recordings.channels import MONO
-from faultshot.recordings.conform import conform, same_rate
-from faultshot.recordings.sensor_checks import check_recording
+from faultshot.recordings.conform import match_channels, same_rate
+from faultshot.recordings.reader import open_source
+from faultshot.recordings.recording import Recording
+from faultshot.recordings.source import Source
 
-_LONGEST_WINDOW_SECONDS = 10
 _SHORTEST_CLIP_SECONDS = 0.1
-_WINDOWS_FOR_A_THRESHOLD = 20
+_LEAST_FILLED = 0.5
+"""The share of a window that a short training clip must fill. It is then mirrored to length."""
+_FEWEST_WINDOWS, _WINDOWS_FOR_A_THRESHOLD = 4, 20
+_MOST_SAMPLES = 2**25
+"""Of one clip. Excerpts stand for a longer one."""
 
 _simulated_sounds = functools.cache(simulate_sounds)
 
@@ -63,8 +75,17 @@ class ClipWindows:
 
 @functools.lru_cache(maxsize=1)  # A long clip spans many batches.
 def _windows_of(clip: Clip, layout: Layout) -> Tensor:
-    recording = conform(clip.read(), layout.sample_rate, layout.channels, layout.units)
-    return clip_windows(recording.segments[0], layout.window)
+    batches = window_batches(_mono(_read(clip)), layout)
+    return torch.cat([batch.windows for batch in batches if len(batch.windows)])
+
+
+def _read(clip: Clip) -> Recording:
+    readable = clip.readable
+    return read_timed(open_source(readable), _MOST_SAMPLES) if isinstance(readable, Path) else readable
+
+
+def _mono(recording: Recording) -> Source:
+    return match_channels(source_of(recording), MONO, ("",))
 
 
 @dataclass(config=CHECKED, eq=False, kw_only=True)
@@ -76,6 +97,8 @@ class SoundData(DataModule):
     test_snr_db: SnrDb | None = None
     pooled: bool = True
     """Whether all machines form one group, with one rate and window, or each its own."""
+    clip_seconds: PositiveFloat | None = 10
+    """Without a `window`, windows are as long as the usual clip, up to this. With None they are about 0.2 s."""
 
     def load(self) -> dict[str, Machine]:
         if self.root is None:
@@ -92,33 +115,80 @@ class SoundData(DataModule):
                 raise InputError(
                     f"The machine {name} has no training clips: add normal clips, or leave it out with data.machines."
                 )
+        self.left_out = []
         self._facts: dict[Clip, _Facts] = {}
-        total = sum(len(machine.train) + len(machine.test) for machine in self.by_machine.values())
-        with tqdm(
-            desc="Checking clips", total=total, unit="clip", leave=False, delay=1, mininterval=1
-        ) as bar:
-            for name, machine in self.by_machine.items():
-                for role, clips in (("train", machine.train), ("test", machine.test)):
-                    for clip in clips:
-                        self._facts[clip] = self._check(
-                            clip, f"{name} {role} {clip.labels.truth} {clip.labels.domain}"
-                        )
-                        bar.update()
-                refuse_shared(
-                    *(
-                        {self._facts[clip].content: self._facts[clip].name for clip in clips}
-                        for clips in (machine.train, machine.test)
-                    )
-                )
-                self.notes.append(
-                    f"{name}: {len(machine.train)} training clips, {len(machine.test)} test clips"
-                )
+        clips = [
+            (clip, f"{name} {role} {clip.labels.truth} {clip.labels.domain}")
+            for name, machine in self.by_machine.items()
+            for role, some in (("train", machine.train), ("test", machine.test))
+            for clip in some
+        ]
+        for clip, role in tqdm(clips, "Checking clips", unit="clip", leave=False, delay=1, mininterval=1):
+            try:
+                one = _read(clip)
+                self._facts[clip] = _Facts(one.name, self.register(one, role), one.sample_rate, one.length)
+            except InputError as error:
+                self._leave_out(str(error))
         self.note_simulated_files(facts.name for facts in self._facts.values())
         groups = [tuple(self.by_machine)] if self.pooled else [(name,) for name in self.by_machine]
         self.groups = {group: self._layout(group) for group in groups}
-        self.summary = f"{total} clips"
+        self._usable: dict[Clip, list[int]] = {}
+        self._screenings = {
+            name: self._screen(name, layout) for group, layout in self.groups.items() for name in group
+        }
+        self.summary = f"{len(clips)} clips"
         if self.test_snr_db is not None:
             self._add_noise()
+
+    def machine_groups(self) -> Iterator[tuple[Examples, list[HealthyMachine]]]:
+        for group, layout in self.groups.items():
+            examples = self.healthy_examples(group)
+            yield (
+                examples,
+                [
+                    HealthyMachine(
+                        name,
+                        "normal",
+                        layout,
+                        self._screenings[name],
+                        examples.select(examples.machine == number),
+                    )
+                    for number, name in enumerate(group)
+                ],
+            )
+
+    def _leave_out(self, line: str) -> None:
+        self.left_out.append(line.replace(f"{self.root}/", ""))
+
+    def _screen(self, name: str, layout: Layout) -> Screening:
+        """Finds each training clip's usable windows."""
+        machine, before = self.by_machine[name], len(self.left_out)
+        surveys: dict[Clip, Survey] = {}
+        for clip in filter(self._facts.__contains__, machine.train):
+            try:
+                source = _mono(_read(clip))
+                surveys[clip] = survey_of(source, layout, _LEAST_FILLED)
+                self.notes += [f"{clip.name}: {note}" for note in source.notes if "resampled" not in note]
+            except InputError as error:
+                self._leave_out(str(error))
+        screening, troubles = screen_healthy(list(surveys.values()), layout, self.monitor)
+        for (clip, survey), found in zip(surveys.items(), troubles, strict=True):
+            self._usable[clip] = [at for at, trouble in enumerate(found) if trouble is None]
+            for cause in describe_left_out(survey, found, layout) if found else ["it is too short to use"]:
+                self._leave_out(f"{self._facts[clip].name}: {cause}")
+        if screening is None or sum(len(self._usable[clip]) for clip in surveys) < _FEWEST_WINDOWS:
+            needed = f"{_FEWEST_WINDOWS} clips, or {_FEWEST_WINDOWS * layout.seconds:g} s"
+            raise too_little(
+                self.left_out[before:] or self.left_out, f"give the machine {name} at least {needed}"
+            )
+        trained = [clip for clip in surveys if self._usable[clip]]
+        tested = filter(self._facts.__contains__, machine.test)
+        refuse_shared(
+            *({self._facts[one].content: self._facts[one].name for one in some} for some in (trained, tested))
+        )
+        self.notes.append(f"{name}: {len(trained)} training clips, {len(machine.test)} test clips")
+        self.note_usual_problems(screening)
+        return screening
 
     def _add_noise(self) -> None:
         """After the checks, which must see the clips as they are."""
@@ -129,7 +199,7 @@ class SoundData(DataModule):
         }
         if not noisy:
             raise InputError("data.test_snr_db has no effect here: there are no test clips to add noise to.")
-        self._facts |= {new: self._facts[old] for old, new in noisy.items()}
+        self._facts |= {new: self._facts[old] for old, new in noisy.items() if old in self._facts}
         self.by_machine = {
             name: dataclasses.replace(machine, test=[noisy[clip] for clip in machine.test])
             for name, machine in self.by_machine.items()
@@ -147,9 +217,13 @@ class SoundData(DataModule):
         owned = [
             (number, clip) for number, name in enumerate(machines) for clip in self.by_machine[name].test
         ]
+        owned, layout = (
+            [(number, clip) for number, clip in owned if clip in self._facts],
+            self.groups[machines],
+        )
         if not owned:
             return None
-        examples = self._examples(owned, self.groups[machines])
+        examples = self._examples(owned, [range(len(_windows_of(clip, layout))) for _, clip in owned], layout)
         labels = [{"normal": 0, "anomaly": 1}.get(clip.labels.truth, -1) for _, clip in owned]
         return examples, torch.tensor(labels)[examples.recording]
 
@@ -160,34 +234,32 @@ class SoundData(DataModule):
 
     def _layout(self, machines: Sequence[str]) -> Layout:
         """The rate and window for machines that are learned together, from their training clips alone."""
-        training = [clip for name in machines for clip in self.by_machine[name].train]
-        rate = self.sample_rate or min(self._facts[clip].sample_rate for clip in training)
-        clips = [
-            clip for name in machines for clip in self.by_machine[name].train + self.by_machine[name].test
-        ]
-        others = [clip for clip in clips if not same_rate(self._facts[clip].sample_rate, rate)]
-        for clip in others:
-            if self._facts[clip].sample_rate < rate:
-                conform(clip.read(), rate, MONO, ("",))  # Refuses it, naming the setting.
-        self.note_resampling([self._facts[clip].sample_rate for clip in others], rate)
-        typical = statistics.median_low(map(self._seconds, training))
-        least = min(sum(map(self._seconds, self.by_machine[name].train)) for name in machines)
-        # Little sound is cut finer, so that there are enough windows to set a threshold on.
-        seconds = min(typical, _LONGEST_WINDOW_SECONDS, max(1, least / _WINDOWS_FOR_A_THRESHOLD))
-        window = self.window or round(seconds * rate)
-        if window < round(_SHORTEST_CLIP_SECONDS * rate):
+        training = {
+            name: list(filter(self._facts.__contains__, self.by_machine[name].train)) for name in machines
+        }
+        if not all(training.values()):
+            raise InputError(self.left_out[0])
+        clips = [clip for some in training.values() for clip in some]
+        rate = self.sample_rate or common_rate(self._facts[clip].sample_rate for clip in clips)
+        tests = [clip for name in machines for clip in self.by_machine[name].test if clip in self._facts]
+        rates = [self._facts[clip].sample_rate for clip in clips + tests]
+        self.note_resampling([own for own in rates if not same_rate(own, rate)], rate)
+        if self.clip_seconds:
+            least = min(sum(map(self._seconds, some)) for some in training.values())
+            # Little sound is cut finer, so that there are enough windows to set a threshold on.
+            longest = min(self.clip_seconds, max(1, least / _WINDOWS_FOR_A_THRESHOLD))
+            window = round(min(statistics.median_low(map(self._seconds, clips)), longest) * rate)
+        else:
+            window = plain_window([round(self._seconds(clip) * rate) for clip in clips], rate)
+        if self.window and self.window < round(_SHORTEST_CLIP_SECONDS * rate):
             raise InputError(
-                f"data.window: {window} samples are less than {_SHORTEST_CLIP_SECONDS} s of sound."
+                f"data.window: {self.window} samples are less than {_SHORTEST_CLIP_SECONDS} s of sound."
             )
-        layout = Layout(rate, MONO, ("",), window, sound=True)
-        for name in machines:
-            first_clips = self.by_machine[name].train[:FEWEST_CLIPS]
-            if sum(self._count_windows(clip, layout) for clip in first_clips) < FEWEST_CLIPS:
-                raise InputError(
-                    f"The machine {name} has too little normal sound to set an alarm threshold: give it at least "
-                    f"{FEWEST_CLIPS} clips, or {FEWEST_CLIPS * window / rate:g} s."
-                )
-        return layout
+        if max(map(self._seconds, clips)) < _SHORTEST_CLIP_SECONDS:
+            raise InputError(
+                f"{self._facts[clips[0]].name} is too short to use: give clips of at least {_SHORTEST_CLIP_SECONDS} s."
+            )
+        return Layout(rate, MONO, ("",), self.window or window, sound=True)
 
     def _seconds(self, clip: Clip) -> float:
         return self._facts[clip].length / self._facts[clip].sample_rate
@@ -196,40 +268,32 @@ class SoundData(DataModule):
         owned = [
             (number, clip) for number, name in enumerate(machines) for clip in self.by_machine[name].train
         ]
-        return self._examples(owned, self.groups[machines])
+        owned = [(number, clip) for number, clip in owned if self._usable.get(clip)]
+        return self._examples(owned, [self._usable[clip] for _, clip in owned], self.groups[machines])
 
-    def _examples(self, owned: list[tuple[int, Clip]], layout: Layout) -> Examples:
-        """The windows of clips, each given with its machine's number."""
+    def _examples(
+        self, owned: list[tuple[int, Clip]], places: Sequence[Sequence[int]], layout: Layout
+    ) -> Examples:
+        """These windows of clips, each of which is given with its machine's number."""
         clips = [clip for _, clip in owned]
-        counts = [self._count_windows(clip, layout) for clip in clips]
-        owner = torch.repeat_interleave(torch.tensor(counts))
-        position = torch.cat([torch.arange(count) for count in counts])
+        owner = torch.repeat_interleave(torch.tensor(list(map(len, places))))
+        position = torch.tensor([at for some in places for at in some])
         kinds = [(number, clip.labels.attributes) for number, clip in owned]
         numbers = {kind: number for number, kind in enumerate(sorted(set(kinds)))}
         labels = [
             [number, clip.labels.domain == "target", numbers[kind]]
             for (number, clip), kind in zip(owned, kinds, strict=True)
         ]
-        key = digest([self._facts[clip].content for clip in clips], labels, layout.sample_rate, layout.window)
+        key = digest(
+            [self._facts[clip].content for clip in clips],
+            labels,
+            position.numpy(),
+            layout.sample_rate,
+            layout.window,
+        )
         machine, domain, attribute = torch.tensor(labels)[owner].T
         rows = ClipWindows(clips, layout, owner, position)
         start = position * layout.window
         return Examples(
             rows, key, layout.sample_rate, layout.window, owner, start, machine, domain, attribute
         )
-
-    def _count_windows(self, clip: Clip, layout: Layout) -> int:
-        facts = self._facts[clip]
-        if same_rate(facts.sample_rate, layout.sample_rate):
-            return -(-facts.length // layout.window)
-        return len(_windows_of(clip, layout))
-
-    def _check(self, clip: Clip, role: str) -> _Facts:
-        recording = clip.read()
-        seconds = recording.length / recording.sample_rate
-        if seconds < _SHORTEST_CLIP_SECONDS:
-            raise InputError(
-                f"{recording.name} is too short to use: {seconds:.3f} s, against at least {_SHORTEST_CLIP_SECONDS} s."
-            )
-        check_recording(conform(recording, recording.sample_rate, MONO, ("",)))
-        return _Facts(recording.name, self.register(recording, role), recording.sample_rate, recording.length)

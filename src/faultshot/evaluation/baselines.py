@@ -9,7 +9,6 @@ from faultshot.data.splits import longest_segment
 from faultshot.evaluation.closed_set import Classify, Embed, evaluate_closed_set
 from faultshot.evaluation.outcome import Outcome, Prediction
 from faultshot.evaluation.rates import monitor_rates
-from faultshot.features.thinning import thinned
 from faultshot.heads.distance import Distance
 from faultshot.parts.examples import Examples
 from faultshot.training.classifier import Classifier, Fitted
@@ -35,7 +34,7 @@ def evaluate_classifier(
         features = []
         for pool in labelled.values():
             recordings = [pool.select(pool.recording == number) for number in pool.recording.unique()]
-            features.append([embed(thinned(one, classifier.windows or len(one))) for one in recordings])
+            features.append([embed(one.thinned(classifier.windows or len(one))) for one in recordings])
         return classifier.fit(features, data.seed, budget)
 
     conditions = list(data.train)
@@ -57,7 +56,7 @@ def evaluate_classifier(
             label, score, status = "unjudged", math.nan, "unjudged"
             if longest_segment([recording]) >= data.layout.window:
                 windows = data.test_windows(recording)
-                verdict = fitted.judge(embed(thinned(windows, classifier.windows or len(windows))))
+                verdict = fitted.judge(embed(windows.thinned(classifier.windows or len(windows))))
                 label, score = conditions[verdict.condition], verdict.score
                 status = "alarm" if verdict.alarm else "healthy"
                 if verdict.alarm and len(conditions) == 1:

@@ -12,7 +12,6 @@ from faultshot.data.signals import SignalData
 from faultshot.data.splits import longest_segment
 from faultshot.evaluation.one_shot import class_metrics, detectability, nearest_shots
 from faultshot.evaluation.outcome import DiagnosisMetrics, Outcome, RecordingMetrics, WindowResults
-from faultshot.features.thinning import thinned
 from faultshot.heads.distance import Distance
 from faultshot.parts.digest import derive_seed
 from faultshot.parts.examples import Examples
@@ -105,7 +104,7 @@ def _validation_accuracy(pools: Mapping[str, Examples], embed: Embed, learn: Lea
         return None
     classify = learn({name: labelled for name, (labelled, _) in splits.items()})
     recalls = [
-        (classify(embed(thinned(held, _VALIDATION_WINDOWS))) == number).double().mean()
+        (classify(embed(held.thinned(_VALIDATION_WINDOWS))) == number).double().mean()
         for number, (_, held) in enumerate(splits.values())
     ]
     return torch.stack(recalls).mean().item()

@@ -1,6 +1,7 @@
 """Whether a healthy machine repeats itself, how often, and the window length that follows."""
 
 import math
+import statistics
 from collections.abc import Sequence
 
 import torch
@@ -13,6 +14,7 @@ _FEWEST_SECONDS = 0.25
 """What repeats faster is a shaft or the mains, whose phase says nothing once the speed or load changes."""
 _MISMATCH_OF_A_CYCLE = 0.4
 """The share of a channel's variance that may fail to repeat."""
+_MANY_TAKES = 4
 _STRETCHES_SEARCHED = 7
 _SAMPLES_SEARCHED = 2**18
 
@@ -27,20 +29,32 @@ def find_cycle(stretches: Sequence[Tensor], sample_rate: float) -> float | None:
     found = sorted(period for period in periods if period and period >= _FEWEST_SECONDS * sample_rate)
     if not found:
         return None
-    typical = found[len(found) // 2]
-    able = sum(stretch.shape[1] >= 1.5 * typical for stretch in longest)
-    agreeing = [period for period in found if abs(period / typical - 1) < 0.15]
+    median = found[len(found) // 2]
+    able = sum(stretch.shape[1] >= 1.5 * median for stretch in longest)
+    agreeing = [period for period in found if abs(period / median - 1) < 0.15]
     return sum(agreeing) / len(agreeing) if len(agreeing) > able / 2 else None
 
 
-def choose_window(healthy: Sequence[Recording]) -> int:
-    """Whole cycles if there are any; else about 0.2 s, which spans a few turns of a motor's shaft."""
+def cycle_window(healthy: Sequence[Recording]) -> int | None:
+    """A whole number of cycles, if the machine has any."""
     segments = [torch.from_numpy(segment) for recording in healthy for segment in recording.segments]
-    rate, longest = healthy[0].sample_rate, max(segment.shape[1] for segment in segments)
-    if period := find_cycle(segments, rate):
-        return round(math.ceil(min(128, longest // 4) / period) * period)
-    wanted = min(max(2 ** round(math.log2(rate / 5)), 1024), 8192)
-    return min(wanted, max(longest // 4, 64))
+    period = find_cycle(segments, healthy[0].sample_rate)
+    longest = max(segment.shape[1] for segment in segments)
+    return round(math.ceil(min(128, longest // 4) / period) * period) if period else None
+
+
+def plain_window(lengths: Sequence[int], sample_rate: float) -> int:
+    """About 0.2 s, which spans a few turns of a motor's shaft, for recordings of these lengths.
+
+    Many short takes, such as one weld or one stroke each, are not cut: their parts are not alike.
+    """
+    wanted, usual = (
+        min(max(2 ** round(math.log2(sample_rate / 5)), 512), 8192),
+        statistics.median_high(lengths),
+    )
+    if len(lengths) >= _MANY_TAKES and usual <= 2 * wanted:
+        return min(length for length in lengths if length >= 0.8 * usual)
+    return min(wanted, max(usual // 4, 64))
 
 
 def _period(stretch: Tensor) -> float | None:

@@ -1,9 +1,9 @@
-"""Weighs a window's departure from the cycle by how much the healthy machine departs in the same way."""
+"""Weighs a window's residual from the healthy cycle by how much healthy cycles vary in the same way."""
 
 import torch
 from torch import Tensor
 
-from faultshot.features.thinning import thinned
+from faultshot.features.whiten import inverse_root
 from faultshot.parts.examples import Examples
 from faultshot.parts.stage import Stage
 
@@ -25,12 +25,11 @@ class CycleMetric(Stage, kind="cycle_metric"):
     transform: Tensor
 
     def fit(self, healthy: Examples) -> None:
-        values = thinned(healthy, 4096).tensor().double()
+        values = healthy.thinned(4096).tensor().double()
         centred = values - values.mean(0)
         drift = (centred[..., :2].square().mean(0) + torch.tensor(_LEAST_DRIFT).square()).sqrt()
         harmonics = centred[..., 2:].flatten(1)
-        variances, directions = torch.linalg.eigh(harmonics.T @ harmonics / len(harmonics))
-        whitening = directions * ((1 + variances.clamp(min=0)) / 2).rsqrt() @ directions.T
+        whitening = inverse_root(harmonics.T @ harmonics / len(harmonics) / 2, ridge=0.5)
         orders = torch.arange(1, values.shape[2] // 2).repeat(2 * values.shape[1])
         fading = (1 + (orders / _FADING_HARMONIC) ** 2).rsqrt()
         self.remember(centre=values.mean(0), drift=drift, transform=whitening * fading)

@@ -1,7 +1,7 @@
-"""How a window departs from the healthy cycle, as harmonics counted from a fixed point of that cycle.
+"""A window's residual from the healthy cycle, as harmonics counted from a fixed point of that cycle.
 
-Each channel is modelled as `offset + gain * healthy(phase + speed * t) + departure + noise`, where the
-departure is periodic and smooth. The rest is fitted to every window, so that none of it passes as a fault.
+Each channel is modelled as `offset + gain * healthy(phase + speed * t) + residual + noise`, where the
+residual is periodic and smooth. The rest is fitted to every window, so that none of it passes as a fault.
 """
 
 import math
@@ -13,7 +13,6 @@ from torch import Tensor
 from torch.nn.functional import avg_pool1d
 
 from faultshot.features.cycle import find_cycle
-from faultshot.features.thinning import thinned
 from faultshot.parts.examples import Examples
 from faultshot.parts.rows import Windows
 from faultshot.parts.stage import Stage
@@ -23,7 +22,7 @@ _TEMPLATE_HARMONICS = 48
 _PHASES_SEARCHED, _PHASES_TABULATED = 256, 4096
 _CYCLES_FITTED = 256
 # What is expected before a window is seen, as standard deviations.
-_DEPARTURE = 0.01
+_RESIDUAL = 0.01
 """Of the first harmonic, relative to the healthy swing; higher ones fall off."""
 _SPEED_CHANGES, _SPEED_ODDS = (1e-4, 2e-3, 3e-2), (1.0, 0.02, 0.02)
 
@@ -34,7 +33,7 @@ class _Match(NamedTuple):
     speed: Tensor
     offset: Tensor
     gain: Tensor
-    departure: Tensor
+    residual: Tensor
     """Cosine parts, then sine parts, counted from the middle of the piece."""
 
 
@@ -70,7 +69,7 @@ class CycleHarmonics(Stage, kind="cycle_harmonics"):
         # A first template from one cycle; then from all, each at the phase and speed that it matches.
         first = self._points(max(stretches, key=lambda stretch: stretch.shape[1])[None, :, : round(period)])
         enough = math.ceil(_CYCLES_FITTED * min(1, period / healthy.window))
-        pieces = self._pieces(thinned(healthy, enough).tensor())
+        pieces = self._pieces(healthy.thinned(enough).tensor())
         times = self._times(pieces)
         self._learn_template(first, self._times(first))
         for _ in range(2):
@@ -85,7 +84,7 @@ class CycleHarmonics(Stage, kind="cycle_harmonics"):
         match = self._match(self._pieces(windows))
         orders = torch.arange(1, self.harmonics + 1, device=windows.device)
         turn = torch.exp(2j * math.pi * match.phase * orders)[:, None] * math.sqrt(self.basis.shape[1] / 2)
-        turned = torch.complex(*match.departure.chunk(2, dim=2)) * turn
+        turned = torch.complex(*match.residual.chunk(2, dim=2)) * turn
         values = torch.cat([match.offset / self._stride**0.5, match.gain, turned.real, turned.imag], dim=2)
         return values.unflatten(0, (len(windows), -1)).mean(1).float()
 
@@ -131,7 +130,7 @@ class CycleHarmonics(Stage, kind="cycle_harmonics"):
         """All that matching needs and that is the same for every piece."""
         basis = _waves(times, self.harmonics)
         orders = torch.arange(1, self.harmonics + 1).repeat(2)
-        spread = max(_DEPARTURE * math.sqrt(2) * float(self.table[:, 0].std(0).max()), 1.0) / orders**0.75
+        spread = max(_RESIDUAL * math.sqrt(2) * float(self.table[:, 0].std(0).max()), 1.0) / orders**0.75
         precision = torch.cat([torch.zeros(1), spread.where(orders <= self._highest_harmonic, 1e-6) ** -2])
         candidates = self._healthy(torch.arange(_PHASES_SEARCHED)[:, None] / _PHASES_SEARCHED + times)[0]
         self.remember(
@@ -159,22 +158,22 @@ class CycleHarmonics(Stage, kind="cycle_harmonics"):
             means = terms.mean(3, keepdim=True)
             by_gain, terms = _take_out_first(terms - means, over=(3,))
             by_phase, terms = _take_out_first(terms, over=(1, 3))
-            # Only what no periodic departure could explain is evidence of another speed.
+            # Only what no periodic residual could explain is evidence of another speed.
             periodic = terms @ self.estimator.T
             unexplained = terms[:, :, :1] - periodic[:, :, :1] @ self.basis
             information, pull = (terms * unexplained).sum((1, 3)).split(1, dim=1)
             faster = 1 + _speed_change(information, pull + information * (speed - 1)) - speed
             later = by_phase[:, 0, 1] - by_phase[:, 0, 0] * faster
             phase, speed = phase + later.clamp(-0.05, 0.05), speed + faster.clamp(-0.05, 0.05)
-        departure = periodic[:, :, 1, 1:] - faster[:, None] * periodic[:, :, 0, 1:]
-        return _Match(phase, speed, means[:, :, -1], by_gain[:, :, -1], departure)
+        residual = periodic[:, :, 1, 1:] - faster[:, None] * periodic[:, :, 0, 1:]
+        return _Match(phase, speed, means[:, :, -1], by_gain[:, :, -1], residual)
 
 
 def _stretches(healthy: Examples) -> list[Tensor]:
     """Windows too sparse to overlap hide the cycle: then each recording from its first to its last is used."""
     windows = healthy.rows
     if not isinstance(windows, Windows):
-        return list(thinned(healthy, 8).tensor())
+        return list(healthy.thinned(8).tensor())
     stretches = windows.stretches()
     if max(stretch.shape[1] for stretch in stretches) >= 4 * windows.length:
         return stretches

@@ -7,7 +7,6 @@ from torch.nn.functional import interpolate
 
 from faultshot.features.harmonics import CycleHarmonics
 from faultshot.features.spectrum import SpectrumShape
-from faultshot.features.thinning import thinned
 from faultshot.parts.examples import Examples
 from faultshot.parts.stage import Stage
 
@@ -30,7 +29,7 @@ class StartInvariance(Stage, kind="start_invariance"):
 
     def fit(self, healthy: Examples) -> None:
         self.cycle.fit(healthy)
-        curves = thinned(healthy, 2048).through(self._curves).tensor()
+        curves = healthy.thinned(2048).through(self._curves).tensor()
         centre = curves.mean(0)
         deviation = (curves - centre).square().mean((0, 2)).sqrt()[:, None]
         self.remember(centre=centre, scale=self.spread / deviation.where(deviation > 0, 1))

@@ -1,4 +1,4 @@
-"""Views of a vibrating machine. Each gives (batch, channels, values), and a change of gain leaves it alone."""
+"""The spectrum's shape as the paper's encoders are given it: (batch, channels, values), whatever the gain."""
 
 import math
 from collections.abc import Sequence
@@ -10,19 +10,18 @@ from torch import Tensor
 
 from faultshot.parts.stage import Stage
 
-_TEXTURE_FRAME = 32
 _FLOOR = 1e-9
 """Relative to the window's variance: keeps digital silence finite."""
 
 
-def _frame_power(windows: Tensor, frame: int) -> Tensor:
+def unit_power(windows: Tensor, frame: int) -> Tensor:
     """(batch, channels, frames, bands), of windows brought to unit variance."""
     centred = windows - windows.mean(2, keepdim=True)
     centred = centred / centred.square().mean(2, keepdim=True).sqrt().clamp(min=1e-30)
     length = min(frame, max(1, windows.shape[2] // 2))
     taper = torch.hann_window(length, device=windows.device) / length**0.5
     spectra = torch.fft.rfft(centred.unfold(2, length, max(1, length // 4)) * taper, frame)
-    return (spectra.real.square() + spectra.imag.square())[..., 1 : 1 + _bands(frame)] + _FLOOR
+    return (spectra.real.square() + spectra.imag.square())[..., 1 : 1 + band_count(frame)] + _FLOOR
 
 
 class SpectrumShape(Stage, kind="spectrum_shape"):
@@ -45,7 +44,7 @@ class SpectrumShape(Stage, kind="spectrum_shape"):
         super().__init__()
         self.frame = frame
         quiet, weights = torch.tensor(averages).T[..., None]
-        bands = _bands(frame)
+        bands = band_count(frame)
         order = torch.arange(bands // 2)
         smoothing = _cosines(bands, len(order)) * order / (order + 0.15) @ _cosines(len(order), len(order)).T
         self.register_buffer("leanings", -quiet, persistent=False)
@@ -53,7 +52,7 @@ class SpectrumShape(Stage, kind="spectrum_shape"):
         self.register_buffer("smoothing", smoothing.float(), persistent=False)
 
     def forward(self, windows: Tensor) -> Tensor:
-        logs = _frame_power(windows, self.frame).log_()
+        logs = unit_power(windows, self.frame).log_()
         levels = logs.mean(3)[:, :, None]
         levels = levels - levels.mean(3, keepdim=True)
         levels = levels / (levels.square().mean(3, keepdim=True) + 1e-4).sqrt()
@@ -61,32 +60,7 @@ class SpectrumShape(Stage, kind="spectrum_shape"):
         return ((averages - averages.mean(3, keepdim=True)) @ self.smoothing * self.weights).flatten(2)
 
 
-class Texture(Stage, kind="texture"):
-    """How four broad bands rise and fall in time: how far, how much together, and how impulsively.
-
-    The rate of the impacts, which changes with the speed, does not enter.
-    """
-
-    bands: Tensor
-
-    def __init__(self) -> None:
-        super().__init__()
-        count = _bands(_TEXTURE_FRAME)
-        bands = torch.arange(count) * 4 // count == torch.arange(4)[:, None]
-        self.register_buffer("bands", bands.float(), persistent=False)
-
-    def forward(self, windows: Tensor) -> Tensor:
-        envelopes = (self.bands @ _frame_power(windows, _TEXTURE_FRAME).mT).log_()
-        envelopes -= envelopes.mean(3, keepdim=True)
-        covariance = (envelopes @ envelopes.mT).double() / envelopes.shape[3]
-        skewness = envelopes.pow(3).mean(3) / (covariance.diagonal(dim1=2, dim2=3) + 1e-3) ** 1.5
-        # Covariances are compared by their matrix logarithms, so that ratios count and not differences.
-        variances, directions = torch.linalg.eigh(covariance)
-        logarithm = directions * (variances + 1e-3).log()[:, :, None] @ directions.mT
-        return torch.cat([0.42 * logarithm.flatten(2), 0.32 * skewness], dim=2).float()
-
-
-def _bands(frame: int) -> int:
+def band_count(frame: int) -> int:
     """The top sixteenth is left out: in a resampled recording it is empty."""
     return frame * 15 // 32
 

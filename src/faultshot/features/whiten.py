@@ -6,11 +6,16 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from faultshot.features.thinning import thinned
 from faultshot.parts.examples import Examples
 from faultshot.parts.stage import Stage
 
 _ROWS_FITTED = 8192
+
+
+def inverse_root(covariance: Tensor, ridge: float) -> Tensor:
+    """The symmetric matrix that whitens vectors of this covariance, with `ridge` added to every variance."""
+    variances, directions = torch.linalg.eigh(covariance.double())
+    return (directions * (variances.clamp(min=0) + ridge).rsqrt()) @ directions.T
 
 
 class Whiten(Stage, kind="whiten"):
@@ -28,19 +33,18 @@ class Whiten(Stage, kind="whiten"):
         self.shrinkage = shrinkage
 
     def fit(self, healthy: Examples) -> None:
-        features = thinned(healthy, _ROWS_FITTED).tensor().flatten(1).double()
+        features = healthy.thinned(_ROWS_FITTED).tensor().flatten(1).double()
         centre = features.mean(0)
         deviation = features.std(0, correction=0)
         # What varies by no more than float32 rounding is a constant, and must not be magnified.
         varies = deviation > 1e-6 * centre.abs()
         scale = deviation.where(varies, centre.abs().clamp(min=1))
         standard = (features - centre) / scale
-        variances, directions = torch.linalg.eigh(standard.T @ standard / len(standard))
+        correlation = standard.T @ standard / len(standard)
         # Correlated features are fewer than they seem: this counts the directions that matter.
-        dimensions = float(variances.sum().square() / variances.square().sum().clamp(min=1e-12))
+        dimensions = float(correlation.trace().square() / correlation.square().sum().clamp(min=1e-12))
         shrinkage = self.shrinkage or max(dimensions / (dimensions + _separate_windows(healthy)), 0.01)
-        shrunk = (1 - shrinkage) * variances.clamp(min=0) + shrinkage
-        transform = (directions * shrunk.rsqrt()) @ directions.T / scale[:, None]
+        transform = inverse_root((1 - shrinkage) * correlation, shrinkage) / scale[:, None]
         self.remember(centre=centre, transform=transform / len(centre) ** 0.5)
 
     def forward(self, features: Tensor) -> Tensor:

@@ -1,115 +1,157 @@
-"""The default scorer: several distances over the views of a clip, on one scale and judged locally."""
+"""The scorer for many healthy recordings: it learns how the features vary together, as under passing noise."""
 
-from typing import Annotated, Literal, cast
+from collections.abc import Sequence
 
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
-from torch import Tensor, nn
-from torch.nn.functional import embedding_bag
+from pydantic import NonNegativeFloat, PositiveFloat
+from torch import Tensor
 
-from faultshot.features.sound_views import View, pick_views
-from faultshot.heads.distance import distances
-from faultshot.heads.mahalanobis import ShrunkMahalanobis
-from faultshot.heads.scorer import Scorer, spread_of
-from faultshot.heads.twins import Twins, nearest_twins, overlapping_twins, passes
-from faultshot.parts.examples import Examples
+from faultshot.heads.distance import squared_distances
+from faultshot.heads.mahalanobis import shrunk_whitening
+from faultshot.heads.scorer import Evidence, Scorer, power_mean, spread_of
+from faultshot.heads.states import Expectation, HealthyStates
+from faultshot.heads.stretches import Features
+from faultshot.parts.view import View
 
-Views = Annotated[list[View], Field(min_length=1)]
-_CLOSENESS = 6  # A neighbour's weight falls with this power of its distance.
 _PEAK_ORDER = 4
 
 
-class Fusion(Scorer, kind="fusion"):
-    """The root mean square of its members, each as a multiple of its median on held-out normal clips.
+class Fusion(Scorer, kind="covariance_fusion"):
+    """A power mean of several distances, each as a multiple of its median on held-out healthy stretches.
 
-    A member that sees nothing stays near 1, so it cannot hide one that does. The members are a Mahalanobis
-    distance for each entry of `covariance_views`; with the weight `nearest`, the distance to the nearest
-    normal row in `neighbour_views`; and with the weight `peaks`, how far single lines of the spectrum stand
-    out from those of the nearest rows. The result is divided by those rows' own held-out scores, to the
-    power `density`.
+    A distance that sees nothing stays near 1, so it cannot hide one that does. Beside those below, each
+    narrow view, such as the lines of the spectrum, adds how far its values stand out from their neighbours'.
+
+    Args:
+        groups: Names of views. Each group gets a Mahalanobis distance for each channel, and one more takes
+            all views that no group names.
+        nearest: The views in which the distance to the nearest healthy stretch is taken. If none, all.
+        minor: Narrow views that passing noise upsets.
+        minor_weight: Of those, and of the views that no group names: only a gross change in them counts.
+        shrinkage: Added to the diagonal of the standardised features' covariance.
+        order: Of the mean.
+        tail: The highest log of a distance's 90th percentile. A heavier tail is compressed to this.
+        density: The result is divided by the nearest stretches' own held-out scores, to this power. That
+            evens out a rare operating state and a common one.
     """
 
-    shares: Tensor
-    centre: Tensor
+    scale: Tensor
     spread: Tensor
-    places: Tensor
-    spectra: Tensor
-    line_spread: Tensor
+    """Of the features, and of their residuals from the nearest stretches."""
+    kinds: Tensor
+    """The numbers of covariances and of narrow views."""
+    weights: Tensor
     medians: Tensor
+    powers: Tensor
     log_scores: Tensor
 
     def __init__(
         self,
-        covariance_views: list[Views],
-        neighbour_views: Views,
-        nearest: NonNegativeFloat = 1.0,
-        peaks: NonNegativeFloat = 0.5,
-        neighbours: PositiveInt = 32,
+        groups: Sequence[Sequence[str]] = (),
+        nearest: Sequence[str] = (),
+        minor: Sequence[str] = (),
+        minor_weight: PositiveFloat = 0.05,
+        shrinkage: PositiveFloat = 0.4,
+        order: PositiveFloat = 2,
+        tail: PositiveFloat = 0.45,
         density: NonNegativeFloat = 0.5,
-        shrinkage: PositiveFloat = 0.1,
-        twins: Literal["overlapping", "nearest", "none"] = "overlapping",
     ) -> None:
         super().__init__()
-        self.covariance_views, self.neighbour_views = covariance_views, neighbour_views
-        self.covariances = nn.ModuleList(ShrunkMahalanobis(shrinkage) for _ in covariance_views)
-        weights = torch.tensor([1.0] * len(covariance_views) + [nearest, peaks])
-        self.register_buffer("shares", weights / weights.sum(), persistent=False)
-        self.neighbours, self.density, self.twins = neighbours, density, twins
+        self.groups, self.nearest, self.minor, self.minor_weight = groups, nearest, minor, minor_weight
+        self.shrinkage, self.order, self.tail, self.density = shrinkage, order, tail, density
+        self.states = HealthyStates()
 
-    def find_twins(self, vectors: Tensor, healthy: Examples) -> Twins:
-        if self.twins == "overlapping":
-            return overlapping_twins(pick_views(vectors, ["spectrum"]), healthy)
+    def fit_features(self, healthy: Features) -> None:
+        self.states.fit(healthy)
+        stretches = healthy.stretches()
+        self._choose_members(healthy)
+        covariances = int(self.kinds[0])
+        for at in range(covariances):
+            self.remember(
+                **{f"whitening{at}": shrunk_whitening(stretches.means[:, self._columns(at)], self.shrinkage)}
+            )
+        related = healthy.related(stretches)
+        related &= ~related.all(1, keepdim=True) | torch.eye(len(related), dtype=torch.bool) & (
+            len(related) > 1
+        )
+        expected = self.states.expect(stretches.means, related)
+        self.remember(scale=spread_of(stretches.means), spread=spread_of(stretches.means - expected.mean))
+        members = self._members(stretches.means, expected, related)
+        # What leaving each stretch out of the covariance would give, by Sherman and Morrison.
+        own = members[:, :covariances]
+        own /= (1 - own.square() / len(own)).clamp(min=1e-3).sqrt()
+        medians = members.median(0).values
+        medians = medians.where(medians > 1e-6, 1)
+        tails = (members.quantile(0.9, dim=0) / medians).clamp(min=1).log()
+        self.remember(medians=medians, powers=(self.tail / tails).clamp(max=1))
+        self.remember(log_scores=power_mean(self._scaled(members), self.order).clamp(0.5, 2).log())
+
+    def score_stretches(self, means: Tensor, counts: Tensor) -> Tensor:
+        expected = self.states.expect(means)
+        local = (self.log_scores[expected.neighbours] * expected.weights).sum(1)
         return (
-            nearest_twins(vectors, healthy) if self.twins == "nearest" else nearest_twins(vectors, healthy, 0)
+            power_mean(self._scaled(self._members(means, expected)), self.order)
+            / (self.density * local).exp()
         )
 
-    def fit_vectors(self, vectors: Tensor, twins: Twins) -> Tensor:
-        coarse = pick_views(vectors, self.neighbour_views)
-        self.remember(centre=coarse.mean(0), spread=spread_of(coarse))
-        self.remember(places=self._placed(vectors), spectra=pick_views(vectors, ["spectrum"]))
-        found = [self._neighbours(vectors[rows], twins.mask(rows)) for rows in passes(len(vectors))]
-        nearest, index, weights = map(torch.cat, zip(*found, strict=True))
-        lines = self._lines(vectors, index, weights)
-        self.remember(line_spread=spread_of(lines))
-        members = [
-            cast(Scorer, covariance).fit_vectors(pick_views(vectors, views), twins)
-            for covariance, views in zip(self.covariances, self.covariance_views, strict=True)
+    def nearest_healthy(self, mean: Tensor) -> Tensor:
+        return self.states.expect(mean[None]).mean[0]
+
+    def explain(self, mean: Tensor, count: int) -> Evidence:
+        expected = self.states.expect(mean[None])
+        change = mean - expected.mean[0]
+        standard, strength = (change / self.spread).abs(), torch.zeros_like(change)
+        for at, score in enumerate(self._scaled(self._members(mean[None], expected))[0]):
+            columns = self._columns(at)
+            strength[columns] = strength[columns].maximum(score * standard[columns] / standard[columns].max())
+        return Evidence(change, strength.nan_to_num_())
+
+    def _choose_members(self, healthy: Features) -> None:
+        views, names = healthy.views, [view.name for view in healthy.views]
+        narrow = [name for name in names if healthy.settings.views[name].narrow]
+        channels = sorted({block for view in views for block in view.channels if len(block) == 1})
+        grouped = [_columns_of(views, group, channel) for group in self.groups for channel in channels]
+        members = [(columns, 1 / len(channels)) for columns in grouped if len(columns)]
+        if rest := set(names).difference(narrow, *self.groups):
+            members.append((_columns_of(views, list(rest)), self.minor_weight if members else 1))
+        self.remember(kinds=torch.tensor([len(members), len(narrow)]))
+        members += [
+            (_columns_of(views, [name]), self.minor_weight if name in self.minor else 1) for name in narrow
         ]
-        held_out = self._members(members, nearest, lines)
-        self.remember(medians=held_out.median(0).values.clamp_min(1e-6))
-        self.remember(log_scores=self._fused(held_out).clamp_min(1e-6).log())
-        return self._judged_locally(held_out, index, weights)
+        members.append((_columns_of(views, self.nearest if set(self.nearest) & set(names) else names), 1))
+        self.remember(**{f"columns{at}": columns for at, (columns, _) in enumerate(members)})
+        weights = torch.tensor([weight for _, weight in members]).float()
+        self.remember(weights=(weights / weights.mean()) ** (1 / self.order))
 
-    def forward(self, rows: Tensor) -> Tensor:
-        nearest, index, weights = self._neighbours(rows)
+    def _columns(self, member: int) -> Tensor:
+        return self.get_buffer(f"columns{member}")
+
+    def _members(self, means: Tensor, expected: Expectation, skipped: Tensor | None = None) -> Tensor:
+        covariances, narrow = self.kinds.tolist()
+        centred, residuals = means - self.states.centre, (means - expected.mean) / self.spread
         members = [
-            covariance(pick_views(rows, views))
-            for covariance, views in zip(self.covariances, self.covariance_views, strict=True)
+            (centred[:, self._columns(at)] @ self.get_buffer(f"whitening{at}")).norm(dim=1)
+            for at in range(covariances)
         ]
-        scores = self._members(members, nearest, self._lines(rows, index, weights))
-        return self._judged_locally(scores, index, weights)
-
-    def _placed(self, vectors: Tensor) -> Tensor:
-        return (pick_views(vectors, self.neighbour_views) - self.centre) / self.spread
-
-    def _neighbours(self, vectors: Tensor, skipped: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor]:
-        """The least distance, the nearest rows, and weights that fade where those are of another state."""
-        apart = distances(self._placed(vectors), self.places)
+        members += [
+            power_mean(residuals[:, self._columns(at)].abs(), _PEAK_ORDER)
+            for at in range(covariances, covariances + narrow)
+        ]
+        columns = self._columns(covariances + narrow)
+        apart = squared_distances(
+            *(rows[:, columns] / self.scale[columns] for rows in (centred, self.states.references))
+        )
         if skipped is not None:
             apart.masked_fill_(skipped, torch.inf)
-        apart, index = apart.topk(min(self.neighbours, len(self.places)), largest=False)
-        return apart[:, 0], index, (-_CLOSENESS * apart.clamp_min(1e-6).log()).softmax(1)
+        return torch.stack([*members, apart.amin(1).sqrt()], dim=1)
 
-    def _lines(self, vectors: Tensor, index: Tensor, weights: Tensor) -> Tensor:
-        expected = embedding_bag(index, self.spectra, per_sample_weights=weights, mode="sum")
-        return pick_views(vectors, ["spectrum"]) - expected
+    def _scaled(self, members: Tensor) -> Tensor:
+        return (members / self.medians) ** self.powers * self.weights
 
-    def _members(self, covariances: list[Tensor], nearest: Tensor, lines: Tensor) -> Tensor:
-        peaks = (lines / self.line_spread).norm(_PEAK_ORDER, dim=1)
-        return torch.stack([*covariances, nearest, peaks], dim=1)
 
-    def _fused(self, members: Tensor) -> Tensor:
-        return ((members / self.medians).square() @ self.shares).sqrt()
-
-    def _judged_locally(self, members: Tensor, index: Tensor, weights: Tensor) -> Tensor:
-        return self._fused(members) / (self.density * (self.log_scores[index] * weights).sum(1)).exp()
+def _columns_of(
+    views: Sequence[View], names: Sequence[str], channel: tuple[int, ...] | None = None
+) -> Tensor:
+    chosen = [view.name in names and channel in (None, block) for view in views for block in view.channels]
+    widths = [view.width for view in views for _ in view.channels]
+    return torch.tensor(chosen).repeat_interleave(torch.tensor(widths)).nonzero().flatten()

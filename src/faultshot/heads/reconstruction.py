@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from faultshot.heads.scorer import as_vectors, vectors_of
+from faultshot.heads.stretches import as_vectors
 from faultshot.parts.examples import Examples
 from faultshot.parts.rows import batches
 from faultshot.parts.stage import Stage
@@ -24,7 +24,7 @@ class FeatureError(Stage, kind="feature_error"):
 
     def fit(self, healthy: Examples) -> None:
         """One spread for all features, so that the encoder's geometry is kept."""
-        vectors = vectors_of(healthy)
+        vectors = healthy.through(as_vectors).tensor()
         self.remember(mean=vectors.mean(0), spread=vectors.var(0).mean().sqrt().clamp_min(1e-12))
 
     def scaled(self, rows: Tensor) -> Tensor:

@@ -1,47 +1,76 @@
-"""Scorers with a closed form, which can score their own training clips as if unseen."""
+"""Scorers with a closed form, which judge the mean of a stretch of windows."""
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from faultshot.heads.twins import Twins, nearest_twins
+from faultshot.heads.stretches import Features, as_vectors
 from faultshot.parts.examples import Examples
-from faultshot.parts.rows import apply
 from faultshot.parts.stage import Stage
 
 _PRIOR_ROWS = 10
 
 
-class Scorer(Stage):
-    """Maps one machine's features to a score of 0 or more per row."""
+class Evidence(NamedTuple):
+    """What one stretch's score rests on, for each feature."""
 
-    held_out: Tensor
-    """Set by `fit`: each training row's score without its own clip and that clip's near twins."""
+    change: Tensor
+    strength: Tensor
+    """Comparable across features."""
+
+
+class Scorer(Stage):
+    """Any other stage that gives a score a window can be a scorer too. Its scores are then averaged instead."""
+
+    has_scale = False
+    """Whether a score of 1 means the expected drift. If not, only held-out scores give it a meaning."""
+
+    explains = True
+    """Whether `explain` can say which features a score rests on."""
+    shifts: Tensor
+    """Where each healthy state that was enrolled later lies from the trained ones."""
 
     def fit(self, healthy: Examples) -> None:
-        vectors = vectors_of(healthy)
-        self.remember(held_out=self.fit_vectors(vectors, self.find_twins(vectors, healthy)))
+        features = Features.vectors_of(healthy)
+        self.remember(shifts=torch.zeros(0, len(features.rows[torch.tensor(0)])))
+        self.fit_features(features)
 
-    def find_twins(self, vectors: Tensor, healthy: Examples) -> Twins:
-        return nearest_twins(vectors, healthy)
+    def forward(self, rows: Tensor) -> Tensor:
+        return self.score_stretches(as_vectors(rows), torch.ones(len(rows)))
 
-    def fit_vectors(self, vectors: Tensor, twins: Twins) -> Tensor:
-        """Learn the normal vectors, and return their held-out scores."""
+    def score(self, means: Tensor, counts: Tensor) -> Tensor:
+        """A score of 0 or more for each mean (stretches, features) of so many windows."""
+        scores = self.score_stretches(means, counts)
+        for shift in self.shifts:
+            scores = scores.minimum(self.score_stretches(means - shift, counts))
+        return scores
+
+    def add_healthy(self, mean: Tensor, count: int) -> None:
+        """Take in one more healthy state. It is judged as tightly as the trained one that it is moved onto."""
+        self.remember(shifts=torch.cat([self.shifts, (mean - self.nearest_healthy(mean))[None]]))
+
+    def fit_features(self, healthy: Features) -> None:
+        raise NotImplementedError
+
+    def score_stretches(self, means: Tensor, counts: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def nearest_healthy(self, mean: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def explain(self, mean: Tensor, count: int) -> Evidence:
         raise NotImplementedError
 
 
-def as_vectors(rows: Tensor) -> Tensor:
-    """Feature vectors as they are; of a spectrogram, the mean and spread of each band over time."""
-    if rows.ndim == 2:
-        return rows
-    return torch.cat([rows.mean(-1).flatten(1), rows.std(-1, correction=0).flatten(1)], dim=1)
-
-
-def vectors_of(healthy: Examples) -> Tensor:
-    return apply(as_vectors, healthy.rows)
-
-
 def spread_of(vectors: Tensor) -> Tensor:
-    """Each column's deviation, drawn toward the typical one: few rows, or a steady column, must not blow it up."""
-    variance = vectors.var(0)
-    typical = variance[variance > 0].median().nan_to_num(1)
-    return ((len(vectors) * variance + _PRIOR_ROWS * typical) / (len(vectors) + _PRIOR_ROWS)).sqrt()
+    """Each column's deviation, drawn toward the median one: few rows, or a steady column, must not blow it up."""
+    variance = vectors.var(0, correction=min(1, len(vectors) - 1))
+    median = variance[variance > 0].median().nan_to_num(1)
+    return ((len(vectors) * variance + _PRIOR_ROWS * median) / (len(vectors) + _PRIOR_ROWS)).sqrt()
+
+
+def power_mean(values: Tensor, order: float) -> Tensor:
+    """Along the last axis, and safe from overflow."""
+    highest = values.amax(-1, keepdim=True).clamp(min=1e-30)
+    return (values / highest).pow_(order).mean(-1).pow_(1 / order) * highest[..., 0]

@@ -19,7 +19,7 @@ from faultshot.heads.reconstruction import (
     FrameMahalanobis,
     stacked_frames,
 )
-from faultshot.heads.scorer import as_vectors
+from faultshot.heads.stretches import as_vectors
 from faultshot.models.base import NOT_SAVED, Model, OptimizerFactory, Scaler, SchedulerFactory, set_momentum
 from faultshot.models.log_mel import LogMelInput
 from faultshot.networks.autoencoder import Autoencoder

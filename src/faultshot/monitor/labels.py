@@ -7,9 +7,10 @@ from faultshot.recordings.sensor_checks import Kind
 
 HEALTHY_NAMES = ("healthy", "normal", "h")
 UNKNOWN, ANOMALY, IDLE, STALLED, ERROR = "unknown", "anomaly", "idle", "stalled", "error"
+TOO_SHORT, GAPS = "too short", "too many gaps"
 SENSOR_LABELS = {kind: f"{kind} sensor" for kind in get_args(Kind)}
 
-_RESERVED = {UNKNOWN, ANOMALY, IDLE, STALLED, ERROR, *SENSOR_LABELS.values()}
+_RESERVED = {UNKNOWN, ANOMALY, IDLE, STALLED, ERROR, TOO_SHORT, GAPS, *SENSOR_LABELS.values()}
 _LONGEST = 255
 
 
@@ -30,8 +31,3 @@ def means_healthy(label: str, healthy_label: str) -> bool:
     """Where a monitor has its own word for healthy, `H` and `normal` are free to name faults."""
     own = healthy_label.casefold()
     return label.casefold() in (HEALTHY_NAMES if own in HEALTHY_NAMES else (own, "healthy"))
-
-
-def printable(text: str) -> str:
-    """With control characters escaped, so that a file's name cannot drive the terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -1,9 +1,8 @@
 """The saved, usable thing: it predicts, and it learns each new condition from one recording."""
 
 import contextlib
-import itertools
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,21 +10,20 @@ import numpy as np
 import torch
 
 from faultshot.errors import InputError
-from faultshot.heads.detector import Detector
-from faultshot.heads.distance import Distance
-from faultshot.heads.novelty import SPAN
+from faultshot.heads.stretches import as_vectors
 from faultshot.monitor import storage
-from faultshot.monitor.judge import Judge
+from faultshot.monitor.assessment import Assessment
+from faultshot.monitor.contents import Contents
+from faultshot.monitor.knowledge import Knowledge
 from faultshot.monitor.labels import check_label, means_healthy
 from faultshot.monitor.layout import Layout
-from faultshot.monitor.lesson import Lesson, enrolled_lesson, training_lesson
-from faultshot.monitor.method import Method, Window, stretches
-from faultshot.monitor.profile import Profile
-from faultshot.monitor.stream import Readable, source_for, window_batches
-from faultshot.monitor.verdict import Verdict, overall
-from faultshot.parts.examples import Examples
+from faultshot.monitor.method import Method
+from faultshot.monitor.verdict import Verdict
+from faultshot.monitor.windows import Readable, source_for, window_batches
+from faultshot.parts.rows import apply
 from faultshot.parts.stage import Stage
 from faultshot.recordings.conform import resample
+from faultshot.recordings.dropouts import bridge_dropouts
 from faultshot.recordings.recording import ReadOptions, Recording
 from faultshot.recordings.source import Block, Source
 
@@ -35,36 +33,22 @@ MOST_ENROLLED_VALUES = 2**26
 _MOST_SMOOTHING = 1000
 _AS_IS = ReadOptions()
 
+Options = ReadOptions | float
+
 
 class Monitor:
-    """Serves one machine. Get one with `Monitor.load(folder)`."""
+    """Serves one machine. Get one with `Monitor.load(folder)`.
 
-    def __init__(self, contents: storage.Contents) -> None:
-        self.layout = contents.layout
-        self.method = contents.method.eval()
+    Wherever a method takes a recording, `given` is a path, a `Recording` or a NumPy array whose longer side is
+    time. `options` says how to read a file. An array needs its samples per second, as `rate` or as `options`.
+    """
+
+    def __init__(self, contents: Contents) -> None:
         self.about = dict(contents.about)
         self._checksums: dict[Path, str] = {}
-        self._know(contents.lessons)
-
-    @classmethod
-    @torch.no_grad()
-    def build(
-        cls,
-        layout: Layout,
-        encoder: Stage,
-        distance: Distance,
-        healthy: Examples,
-        features: Examples,
-        *,
-        healthy_label: str,
-        detector: Detector | None = None,
-        about: Mapping[str, str | bool] | None = None,
-    ) -> "Monitor":
-        """From fitted parts, the healthy windows, and the encoder's `features` for them."""
-        check_label(healthy_label)
-        method = Method(encoder, distance, detector).eval()
-        lesson = training_lesson(healthy_label, method, layout, healthy, features)
-        return cls(storage.Contents(layout, method, [lesson], about or {}))
+        self.knowledge = Knowledge(replace(contents, pending=()))
+        for label, recording in contents.pending:
+            self.knowledge = self._learn(self.knowledge, label, Source.of(recording), strict=False)[0]
 
     @classmethod
     def load(cls, folder: str | Path) -> "Monitor":
@@ -87,8 +71,9 @@ class Monitor:
                     raise InputError(
                         f"The monitor in {folder} has changed since it was loaded: use Monitor.editing(folder)"
                     )
-            contents = storage.Contents(self.layout, self.method, self.lessons, self.about)
-            self._checksums[folder.resolve()] = storage.write(folder, contents)
+            self._checksums[folder.resolve()] = storage.write(
+                folder, replace(self.contents, about=self.about)
+            )
 
     @classmethod
     @contextlib.contextmanager
@@ -101,111 +86,133 @@ class Monitor:
             monitor.save(folder)
 
     @property
+    def contents(self) -> Contents:
+        return self.knowledge.contents
+
+    @property
+    def layout(self) -> Layout:
+        return self.contents.layout
+
+    @property
+    def method(self) -> Method:
+        return self.contents.method
+
+    @property
     def encoder(self) -> Stage:
         return self.method.encoder
 
     @property
     def healthy_label(self) -> str:
-        return self.lessons[0].label
+        return self.conditions[0]
 
     @property
     def conditions(self) -> list[str]:
-        return list(dict.fromkeys(lesson.label for lesson in self.lessons))
+        return list(self.knowledge.judge.naming.labels)
 
-    def predict(self, given: Readable, options: ReadOptions = _AS_IS) -> Verdict:
-        """One verdict on a file or recording of any length."""
-        source = source_for(given, self.layout, options)
-        verdict = self._verdict(source.name, self._windows(source))
-        return replace(verdict, notes=(*verdict.notes, *source.notes))
+    def predict(self, given: Readable, options: Options = _AS_IS, *, rate: float | None = None) -> Verdict:
+        """One verdict on a recording of any length."""
+        assessment = self.assess(given, options, rate=rate)
+        deque(assessment.moments(), maxlen=0)
+        return assessment.verdict()
 
-    def follow(self, given: Readable, options: ReadOptions = _AS_IS, smooth: int = SPAN) -> Iterator[Verdict]:
-        """A verdict on the last `smooth` windows as each arrives. With `smooth=1`, each window's own."""
-        if not 1 <= smooth <= _MOST_SMOOTHING:
+    def follow(
+        self,
+        given: Readable,
+        options: Options = _AS_IS,
+        smooth: int | None = None,
+        *,
+        rate: float | None = None,
+    ) -> Iterator[Verdict]:
+        """A verdict as each window arrives, on the last `smooth` of them. With `smooth=1`, each window's own."""
+        return self.assess(given, options, smooth, rate=rate).verdicts()
+
+    def assess(
+        self,
+        given: Readable,
+        options: Options = _AS_IS,
+        smooth: int | None = None,
+        *,
+        rate: float | None = None,
+        with_spectra: bool = False,
+    ) -> Assessment:
+        """What `predict` and `follow` are made from, for a caller that wants both from one pass."""
+        if smooth is not None and not 1 <= smooth <= _MOST_SMOOTHING:
             raise InputError(f"--smooth takes 1 to {_MOST_SMOOTHING} windows, not {smooth}")
-        source = source_for(given, self.layout, options)
-        recent: deque[Window] = deque(maxlen=smooth)
-        withheld = None
-        for window in self._windows(source):
-            recent.append(window)
-            verdict = self.judge(source.name, recent)
-            # At the start there are too few windows to outvote an odd one.
-            withheld = verdict if verdict.status == "alarm" and 3 * len(recent) < 2 * smooth else None
-            if not withheld:
-                yield verdict
-        if withheld:
-            yield withheld
+        return self.knowledge.assess(self._source(given, options, rate), smooth, with_spectra)
 
-    @torch.no_grad()
+    def embed(self, given: Readable, options: Options = _AS_IS, *, rate: float | None = None) -> np.ndarray:
+        """The features of each window, shaped (windows, features)."""
+        batches = window_batches(self._source(given, options, rate), self.layout)
+        parts = [as_vectors(apply(self.encoder, batch.windows)) for batch in batches if len(batch.windows)]
+        return torch.cat(parts).numpy()
+
     def enroll(
-        self, label: str, given: Readable | Iterable[Readable], options: ReadOptions = _AS_IS
+        self,
+        label: str,
+        given: Readable | Iterable[Readable],
+        options: Options = _AS_IS,
+        *,
+        rate: float | None = None,
     ) -> list[str]:
-        """Learn a fault, or one more healthy state. Returns what the user should hear about."""
-        label = self._own(label)
+        """Learn a fault, or one more healthy state, from one recording or several: from all or from none.
+
+        Returns what the user should hear about.
+        """
+        label = self.spelling(label)
         check_label(label)
-        lessons, notes = list(self.lessons), []
+        knowledge, notes = self.knowledge, []
         for one in [given] if isinstance(given, Readable) else given:
-            source = source_for(one, self.layout, options)
-            lesson, earlier = self._learn(label, source)
-            twin = next((old for old in lessons if _same_samples(old.recording, lesson.recording)), None)
-            if twin and twin.label != label:
-                raise InputError(f"{source.name} is already enrolled as {twin.label!r}: remove that first")
-            if twin:
-                notes.append(f"{source.name} was already enrolled as {label!r}")
-                continue
-            lessons.append(lesson)
+            source = self._source(one, options, rate)
+            knowledge, own = self._learn(knowledge, label, source)
             if not isinstance(one, Recording):
                 notes += [f"{source.name}: {note}" for note in dict.fromkeys(source.notes)]
-            if earlier != label and earlier in self.conditions:
-                notes.append(
-                    f"{label!r} cannot be told safely from {earlier!r}, which {source.name} passed for: "
-                    "verdicts may mix the two"
-                )
-        self._know(lessons)
+            notes += own
+        self.knowledge = knowledge
         return notes
 
     def remove(self, label: str) -> None:
         """Forget a fault, or the healthy states that were enrolled after training."""
-        label = self._own(label)
+        label = self.spelling(label)
         if label not in self.enrolled():
             enrolled = ", ".join(map(repr, self.enrolled())) or "nothing"
             raise InputError(f"No recording is enrolled as {label!r}. This monitor has {enrolled} enrolled")
-        self._know([self.lessons[0], *(lesson for lesson in self.lessons[1:] if lesson.label != label)])
+        training, *later = self.contents.enrolments
+        kept = [training, *(one for one in later if one.label != label)]
+        self.knowledge = Knowledge(replace(self.contents, enrolments=kept))
 
     def enrolled(self) -> dict[str, list[Recording]]:
         """The enrolled recordings by condition, at the monitor's rate."""
         recordings: dict[str, list[Recording]] = {}
-        for lesson in self.lessons:
-            if lesson.recording:
-                recordings.setdefault(lesson.label, []).append(lesson.recording)
+        for one in self.contents.enrolments:
+            if one.recording:
+                recordings.setdefault(one.label, []).append(one.recording)
         return recordings
 
-    def _know(self, lessons: Sequence[Lesson]) -> None:
-        self.lessons = tuple(lessons)
-        self.judge = Judge(self.layout, self.method, self.lessons)
+    def healthy_excerpts(self) -> list[Recording]:
+        """What is kept of the healthy training recordings. A monitor from format 1 has none."""
+        return self.contents.excerpts.recordings(self.layout) if self.contents.excerpts else []
 
-    def _own(self, label: str) -> str:
-        return self.healthy_label if means_healthy(label, self.healthy_label) else label
+    def spelling(self, label: str) -> str:
+        """The monitor's own word for a label: letter case makes no new condition."""
+        if label in self.conditions:
+            return label
+        if means_healthy(label, self.healthy_label):
+            return self.healthy_label
+        return next((known for known in self.conditions if known.casefold() == label.casefold()), label)
 
-    def _windows(self, source: Source) -> Iterator[Window]:
-        return self.method.measure(window_batches(source, self.layout), self.judge.running)
+    def _source(self, given: Readable, options: Options, rate: float | None) -> Source:
+        if not isinstance(options, ReadOptions):
+            options, rate = _AS_IS, options
+        source = source_for(given, self.layout, options if rate is None else replace(options, rate=rate))
+        return bridge_dropouts(source, self.layout.seconds, self.contents.settings.longest_dropout)
 
-    def _verdict(self, name: str, windows: Iterable[Window]) -> Verdict:
-        parts = stretches(windows)
-        opening = list(itertools.islice(parts, 2))
-        return overall(self.judge(name, part, len(opening) == 1) for part in itertools.chain(opening, parts))
-
-    def _learn(self, label: str, source: Source) -> tuple[Lesson, str]:
-        """Also the label that the recording gets before it is enrolled."""
+    def _learn(
+        self, knowledge: Knowledge, label: str, source: Source, strict: bool = True
+    ) -> tuple[Knowledge, list[str]]:
         blocks = _held_in_memory(source)
         source = replace(source, blocks=lambda: iter(blocks))
-        batches = list(window_batches(source, self.layout))
-        # A new healthy state may well be quieter than the old ones.
-        running = None if label == self.healthy_label else self.judge.running
-        windows = list(self.method.measure(batches, running))
-        profile = Profile.of((batch.windows for batch in batches), self.layout)
         recording = resample(source, self.layout.sample_rate).read()
-        earlier = self._verdict(source.name, windows).label
-        return enrolled_lesson(label, self.method, recording, windows, profile), earlier
+        return knowledge.learn(label, source, recording, strict)
 
 
 def _held_in_memory(source: Source) -> list[Block]:
@@ -216,12 +223,6 @@ def _held_in_memory(source: Source) -> list[Block]:
         if values > MOST_ENROLLED_VALUES:
             minutes = MOST_ENROLLED_VALUES / len(source.channels) / source.sample_rate / 60
             raise InputError(f"{source.name} is too long to enroll: cut it to {minutes:.0f} minutes or less")
+    if not values:
+        raise InputError(f"{source.name} holds no samples")
     return blocks
-
-
-def _same_samples(first: Recording | None, second: Recording | None) -> bool:
-    if first is None or second is None or len(first.segments) != len(second.segments):
-        return False
-    return all(
-        np.array_equal(*pair, equal_nan=True) for pair in zip(first.segments, second.segments, strict=True)
-    )

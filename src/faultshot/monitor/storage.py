@@ -7,10 +7,9 @@ longer names. So whenever it is cut short or read, the folder holds one whole mo
 import contextlib
 import functools
 import json
-import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -21,26 +20,22 @@ from filelock import BaseFileLock, FileLock
 from torch import Tensor
 
 from faultshot.errors import InputError
-from faultshot.heads.novelty import Cluster
+from faultshot.files import PARTIAL, replacing
+from faultshot.heads.settings import MonitorSettings
+from faultshot.heads.threshold import Threshold
+from faultshot.monitor.contents import Contents, Excerpts
+from faultshot.monitor.enrolment import Enrolment
+from faultshot.monitor.format1 import migration
 from faultshot.monitor.layout import Layout
-from faultshot.monitor.lesson import Lesson
-from faultshot.monitor.method import Method
 from faultshot.monitor.profile import Profile
+from faultshot.monitor.screening import Screening
 from faultshot.parts.digest import digest
 from faultshot.parts.serialise import describe, restore, tensors_of
 from faultshot.recordings.recording import Recording
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "monitor.json"
 _TENSOR_FILE = re.compile(r"[0-9a-f]{32}\.safetensors")
-
-
-@dataclass(frozen=True)
-class Contents:
-    layout: Layout
-    method: Method
-    lessons: Sequence[Lesson]
-    about: Mapping[str, str | bool]
 
 
 @contextlib.contextmanager
@@ -55,20 +50,25 @@ def locked(folder: Path) -> Iterator[None]:
 
 def write(folder: Path, contents: Contents) -> str:
     """Call it under the lock. Returns the checksum of what was saved."""
-    lessons = [_store_lesson(folder, lesson) for lesson in contents.lessons]
+    enrolments = [_store_enrolment(folder, one) for one in contents.enrolments]
+    excerpts = _store(folder, contents.excerpts._asdict()) if contents.excerpts else None
     method_file = _store(folder, tensors_of(contents.method))
     manifest = {
         "format": FORMAT,
         "about": dict(contents.about),
         "layout": asdict(contents.layout),
         "method": {"parts": describe(contents.method), "tensors": method_file},
-        "lessons": lessons,
+        "settings": contents.settings.model_dump(mode="json"),
+        "threshold": contents.threshold.model_dump(mode="json"),
+        "enrolments": enrolments,
+        "excerpts": excerpts,
     }
     checksum = digest(manifest)
     _replace(folder / MANIFEST, json.dumps(manifest | {"checksum": checksum}, indent=1).encode() + b"\n")
-    named = {method_file, *(lesson["tensors"] for lesson in lessons)}
+    named = {method_file, excerpts, *(one["tensors"] for one in enrolments)}
     for path in folder.iterdir():
-        if _TENSOR_FILE.fullmatch(path.name) and path.name not in named:
+        # A partial file is one that a killed save left behind.
+        if _TENSOR_FILE.fullmatch(path.name.removeprefix(PARTIAL)) and path.name not in named:
             path.unlink()
     return checksum
 
@@ -112,41 +112,60 @@ def _contents(folder: Path, manifest: Mapping[str, Any]) -> Contents:
     stored = manifest["layout"]
     layout = Layout(**stored | {"channels": tuple(stored["channels"]), "units": tuple(stored["units"])})
     method = restore(manifest["method"]["parts"], _fetch(folder, manifest["method"]["tensors"]))
-    lessons = [_fetch_lesson(folder, entry, layout) for entry in manifest["lessons"]]
-    return Contents(layout, method, lessons, manifest["about"])
+    if manifest["format"] == 1:
+        stored = [(entry, _fetch(folder, entry["tensors"])) for entry in manifest["lessons"]]
+        recordings = [_recording(entry, tensors, layout) for entry, tensors in stored]
+        return migration.migrate(layout, method, stored, recordings, manifest["about"])
+    return Contents(
+        layout,
+        method,
+        MonitorSettings(**manifest["settings"]),
+        Threshold(**manifest["threshold"]),
+        [_fetch_enrolment(folder, entry, layout) for entry in manifest["enrolments"]],
+        Excerpts(**_fetch(folder, manifest["excerpts"])) if manifest["excerpts"] else None,
+        manifest["about"],
+    )
 
 
-def _store_lesson(folder: Path, lesson: Lesson) -> dict[str, Any]:
-    tensors = {f"cluster.{name}": tensor for name, tensor in vars(lesson.cluster).items()}
-    tensors |= {f"profile.{name}": tensor for name, tensor in vars(lesson.profile).items()}
-    if recording := lesson.recording:
+def _store_enrolment(folder: Path, one: Enrolment) -> dict[str, Any]:
+    tensors = {"prototypes": one.prototypes, "counts": one.counts, "scores": one.scores, **vars(one.profile)}
+    if recording := one.recording:
         tensors["samples"] = torch.from_numpy(np.concatenate(recording.segments, axis=1))
         tensors["segments"] = torch.tensor([segment.shape[1] for segment in recording.segments])
     return {
-        "label": lesson.label,
-        "windows": lesson.windows,
-        "usual_score": lesson.usual_score,
+        "label": one.label,
+        "windows": one.windows,
+        "scatter": one.scatter,
+        "screening": one.screening.model_dump(mode="json"),
         "recording": recording.name if recording else None,
-        "tensors": _store(folder, {name: tensor.contiguous() for name, tensor in tensors.items()}),
+        "tensors": _store(folder, tensors),
     }
 
 
-def _fetch_lesson(folder: Path, entry: Mapping[str, Any], layout: Layout) -> Lesson:
+def _fetch_enrolment(folder: Path, entry: Mapping[str, Any], layout: Layout) -> Enrolment:
     tensors = _fetch(folder, entry["tensors"])
+    return Enrolment(
+        entry["label"],
+        entry["windows"],
+        tensors["prototypes"],
+        tensors["counts"],
+        tensors["scores"],
+        entry["scatter"],
+        Profile(tensors["floor"], tensors["ceiling"]),
+        Screening(**entry["screening"]),
+        _recording(entry, tensors, layout),
+    )
 
-    def under(prefix: str) -> dict[str, Tensor]:
-        return {name.removeprefix(prefix): tensors[name] for name in tensors if name.startswith(prefix)}
 
-    recording = None
-    if entry["recording"] is not None:
-        segments = tuple(part.numpy() for part in tensors["samples"].split(tensors["segments"].tolist(), 1))
-        recording = Recording(entry["recording"], segments, layout.sample_rate, layout.channels, layout.units)
-    cluster, profile = Cluster(**under("cluster.")), Profile(**under("profile."))
-    return Lesson(entry["label"], cluster, profile, entry["windows"], entry["usual_score"], recording)
+def _recording(entry: Mapping[str, Any], tensors: Mapping[str, Tensor], layout: Layout) -> Recording | None:
+    if entry["recording"] is None:
+        return None
+    segments = tuple(part.numpy() for part in tensors["samples"].split(tensors["segments"].tolist(), 1))
+    return Recording(entry["recording"], segments, layout.sample_rate, layout.channels, layout.units)
 
 
 def _store(folder: Path, tensors: dict[str, Tensor]) -> str:
-    data = safetensors.torch.save(tensors)
+    data = safetensors.torch.save({name: tensor.contiguous() for name, tensor in tensors.items()})
     path = folder / f"{digest(data)}.safetensors"
     if not (path.exists() and path.read_bytes() == data):
         _replace(path, data)
@@ -163,16 +182,8 @@ def _fetch(folder: Path, name: str) -> dict[str, Tensor]:
 
 
 def _replace(path: Path, data: bytes) -> None:
-    partial = path.with_name(".partial")
-    with _saving(path.parent):
-        try:
-            with partial.open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+    with _saving(path.parent), replacing(path, durable=True) as partial:
+        partial.write_bytes(data)
 
 
 @contextlib.contextmanager

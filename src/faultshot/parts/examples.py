@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Self
 
 import torch
 from torch import Tensor
 
 from faultshot.parts.digest import digest
-from faultshot.parts.rows import Rows, Selection, Windows, apply
+from faultshot.parts.rows import Rows, Selection, Windows, apply, evenly
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +46,16 @@ class Examples:
         """All rows at once. For feature vectors; read windows and spectrograms by batch."""
         return self.rows[torch.arange(len(self))]
 
-    def through(self, function: Callable[[Tensor], Tensor]) -> "Examples":
+    def through(self, function: Callable[[Tensor], Tensor]) -> Self:
         """The same examples after a transform, held in memory."""
-        return replace(self, rows=apply(function, self.rows))
+        rows = apply(function, self.rows)
+        return replace(self, rows=rows, key=digest(self.key, rows.numpy()))
 
-    def select(self, chosen: Tensor) -> "Examples":
+    def thinned(self, most: int) -> Self:
+        """Up to `most` rows, spread evenly, which bounds the cost of fitting on long recordings."""
+        return self.select(evenly(len(self), most))
+
+    def select(self, chosen: Tensor) -> Self:
         """The rows under a mask, or with these numbers."""
         index = torch.arange(len(self))[chosen]
         return replace(

@@ -12,6 +12,8 @@ from faultshot.recordings.recording import Recording
 
 # Big enough to hide Python's overhead, small enough that intermediate results stay near the CPU.
 _VALUES_PER_BATCH = 2**19
+IGNORED_TAIL = 1 / 8
+"""Of a window. For more, windows that lie end to end get a last one that ends where the samples end."""
 
 
 class Rows(Protocol):
@@ -45,13 +47,19 @@ class Windows:
     recording: Tensor
 
     @classmethod
-    def cut(cls, recordings: Sequence[Recording], length: int, step: int) -> "Windows":
-        """Slide a window as the printer paper does, which stops one short of the last that would fit."""
+    def cut(cls, recordings: Sequence[Recording], length: int, step: int | None = None) -> "Windows":
+        """With a step, slide a window as the printer paper does, which stops one short of the last that would
+        fit. Without one, lay windows end to end as a monitor does.
+        """
         segments, starts, owners, offset = [], [], [], 0
         for number, recording in enumerate(recordings):
             for segment in recording.segments:
                 if segment.shape[1] >= length:
-                    starts.append(offset + torch.arange(0, max(segment.shape[1] - length, 1), step))
+                    last = segment.shape[1] - length
+                    own = torch.arange(0, max(last, 1) if step else last + 1, step or length)
+                    if not step and last - own[-1] > IGNORED_TAIL * length:
+                        own = torch.cat([own, torch.tensor([last])])
+                    starts.append(offset + own)
                     owners.append(torch.full_like(starts[-1], number))
                     segments.append(segment)
                     offset += segment.shape[1]
@@ -72,6 +80,12 @@ class Windows:
         starts = self.starts.sort().values
         breaks = (starts.diff() >= self.length).nonzero().flatten() + 1
         return [self.samples[:, run[0] : run[-1] + self.length] for run in starts.tensor_split(breaks)]
+
+
+def evenly(count: int, most: int) -> Tensor:
+    """Up to `most` positions spread over `count`."""
+    most = min(count, most)
+    return torch.arange(most) * count // max(most, 1)
 
 
 def batches(rows: Rows) -> Iterator[Tensor]:

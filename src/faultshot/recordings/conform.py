@@ -5,6 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 from faultshot.errors import InputError
 from faultshot.recordings.channels import (
     CHANNELS_OPTION,
@@ -22,6 +24,8 @@ from faultshot.recordings.source import Block, Source, same_rate
 Readable = TypeVar("Readable", Recording, Source)
 
 _MAX_RATIO = 4096
+_DEAD_SIDE = 1e-3
+SLOWEST_CLOCK = 0.95
 
 
 def conform(given: Readable, sample_rate: float, channels: Sequence[str], units: Sequence[str]) -> Readable:
@@ -69,10 +73,10 @@ def match_channels(
 
 
 def resample(source: Source, sample_rate: float) -> Source:
-    """Only downwards: a slower recording lacks frequencies that the monitor listens to."""
+    """Downwards, or up by what a logger's clock may be off: a slower recording lacks frequencies that are needed."""
     if same_rate(source.sample_rate, sample_rate):
         return replace(source, sample_rate=sample_rate)
-    if source.sample_rate < sample_rate:
+    if source.sample_rate < SLOWEST_CLOCK * sample_rate:
         raise InputError(
             f"{source.name} is sampled at {source.sample_rate:g} Hz, below the {sample_rate:g} Hz needed: "
             f"record at {sample_rate:g} Hz or more, or train with data.sample_rate={source.sample_rate:g}"
@@ -87,7 +91,16 @@ def resample(source: Source, sample_rate: float) -> Source:
 
 
 def _mix(source: Source) -> Iterator[Block]:
+    """The mean of the live channels. A dead one would halve the level."""
+    named: set[int] = set()
     for block in source.blocks():
-        yield (
-            replace(block, samples=block.samples.mean(0, keepdims=True)) if len(block.samples) > 1 else block
-        )
+        if len(block.samples) > 1:
+            swing = np.ptp(block.samples, axis=1)
+            dead = swing < _DEAD_SIDE * swing.max()
+            for at in set(np.flatnonzero(dead).tolist()) - named:
+                named.add(at)
+                source.notes.append(
+                    f"channel {source.channels[at]} is dead, so the others were used without it"
+                )
+            block = replace(block, samples=block.samples[~dead].mean(0, keepdims=True))
+        yield block

@@ -7,9 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from faultshot.errors import InputError
-from faultshot.recordings.channels import CHANNELS_OPTION
-from faultshot.recordings.recording import Recording, Samples
+from faultshot.recordings.recording import Samples
 
 Kind = Literal["non-finite", "dead", "held", "stuck", "clipped"]
 
@@ -29,24 +27,15 @@ class Problem:
         return f"channel {self.channel} {self.cause}"
 
 
-def check_recording(recording: Recording) -> None:
-    """Refuse a recording whose sensor failed."""
-    segments = recording.segments
-    samples = segments[0] if len(segments) == 1 else np.concatenate(segments, axis=1)
-    if problem := find_problem(samples, recording.channels, recording.sample_rate):
-        other = f", or leave it out with {CHANNELS_OPTION}" if len(recording.channels) > 1 else ""
-        raise InputError(f"{recording.name}: {problem}{other}")
-
-
 def find_problem(samples: Samples, channels: Sequence[str], sample_rate: float) -> Problem | None:
     """The first problem in a stretch shaped (channels, time): a window, a block or a whole recording."""
-    return find_problems(samples[None], channels, sample_rate)[0]
+    return next(iter(find_problems(samples[None], channels, sample_rate)[0]), None)
 
 
 def find_problems(
     windows: NDArray[np.float32], channels: Sequence[str], sample_rate: float
-) -> list[Problem | None]:
-    """The first problem in each window of (windows, channels, time). Only suspects get a closer look."""
+) -> list[tuple[Problem, ...]]:
+    """The problems in each window of (windows, channels, time). Only suspects get a closer look."""
     length = windows.shape[2]
     low, high = windows.min(2, keepdims=True), windows.max(2, keepdims=True)
     flat = ~(np.isfinite(low) & np.isfinite(high) & (low < high))[..., 0]
@@ -56,12 +45,10 @@ def find_problems(
     # A run of a quarter of the window covers one of its ninths whole.
     ninths = same[..., : (length - 1) // 9 * 9].reshape(*same.shape[:2], 9, (length - 1) // 9)
     repeating = (same.sum(2, np.int32) >= 0.65 * length) | ninths.all(3).any(2)
-    problems: list[Problem | None] = [None] * len(windows)
+    problems: list[tuple[Problem, ...]] = [()] * len(windows)
     for number, at in zip(*(flat | railed | repeating).nonzero(), strict=True):
-        if not problems[number] and (
-            found := _check(windows[number, at], sample_rate, repeating[number, at])
-        ):
-            problems[number] = Problem(found[0], channels[at], found[1])
+        if found := _check(windows[number, at], sample_rate, repeating[number, at]):
+            problems[number] += (Problem(found[0], channels[at], found[1]),)
     return problems
 
 

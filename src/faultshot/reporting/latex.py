@@ -1,6 +1,6 @@
 """Tables as LaTeX, in which users' names stay text."""
 
-from faultshot.monitor.labels import printable
+from faultshot.errors import printable
 from faultshot.reporting.document import Cell, PageTable
 
 _ESCAPES = str.maketrans(

@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from faultshot.errors import printable
 from faultshot.evaluation.outcome import Outcome, RunFacts
-from faultshot.monitor.labels import printable
 from faultshot.reporting.document import SIMULATED_NOTICE, PageTable
 from faultshot.reporting.run_folders import load_runs
 from faultshot.reporting.run_tables import Metrics, headline, missing_metrics, score_tables

@@ -13,21 +13,18 @@ import torch
 
 from faultshot.data.signals import SignalData
 from faultshot.data.sounds import SoundData
-from faultshot.errors import InputError
+from faultshot.errors import InputError, printable
 from faultshot.evaluation.outcome import RunFacts
 from faultshot.files import write_whole
-from faultshot.monitor.labels import printable
-from faultshot.monitor.monitor import Monitor
 from faultshot.monitor.spreadsheet import csv_text
 from faultshot.monitor.storage import MANIFEST
 from faultshot.parts.digest import digest
-from faultshot.recordings.recording import Recording
 from faultshot.reporting.run_page import write_run_page
 from faultshot.reporting.terminal import print_result
 from faultshot.reporting.tracking import Tracker, track
-from faultshot.runs.detection import detect
-from faultshot.runs.diagnosis import diagnose
 from faultshot.runs.folder import RunFolder
+from faultshot.runs.inheritance import Inherited, inherit
+from faultshot.runs.protocols import evaluate
 from faultshot.runs.provenance import environment
 from faultshot.runs.settings import JobSettings
 from faultshot.runs.task import Task, TaskResult
@@ -71,7 +68,7 @@ class Job:
         settings = self.settings
         hardware = settings.trainer.describe([step.mixed_precision for step in settings.model.trainables])
         data = self._prepared_data()
-        inherited = Monitor.load(settings.enroll_from.expanduser()).enrolled() if settings.enroll_from else {}
+        inherited = inherit(settings.enroll_from.expanduser(), data) if settings.enroll_from else {}
         identity = self._identity(data, inherited)
         folder = RunFolder((settings.out or Path("outputs", f"{settings.name}-{identity[:8]}")).expanduser())
         with Cache().lock(digest(str(folder.path.resolve()))):
@@ -112,13 +109,24 @@ class Job:
             )
         if isinstance(data, SignalData):
             window = data.window or settings.model.window
-            data = replace(data, seed=settings.seed, scenario=settings.scenario, window=window)
+            data = replace(
+                data,
+                seed=settings.seed,
+                scenario=settings.scenario,
+                window=window,
+                monitor=settings.monitor_settings,
+            )
         else:
-            data = replace(data, pooled=settings.model.pooled)
+            data = replace(
+                data,
+                pooled=settings.model.pooled,
+                clip_seconds=settings.model.clip_seconds,
+                monitor=settings.monitor_settings,
+            )
         data.setup()
         return data
 
-    def _identity(self, data: SignalData | SoundData, inherited: dict[str, list[Recording]]) -> str:
+    def _identity(self, data: SignalData | SoundData, inherited: Inherited) -> str:
         """Where the files lie plays no part; what they hold does."""
         config = self.config | {"out": None, "overrides": None, "enroll_from": None}
         config["data"] = self.config["data"] | {"root": None}
@@ -130,7 +138,7 @@ class Job:
         folder: RunFolder,
         config: dict[str, Any],
         data: SignalData | SoundData,
-        inherited: dict[str, list[Recording]],
+        inherited: Inherited,
     ) -> dict[str, Any]:
         settings, method, out = self.settings, self.settings.model, folder.path
         with self._tracking(out, config) as tracker:
@@ -154,9 +162,8 @@ class Job:
                 "data": data.title,
                 "simulated": data.simulated,
             }
-            warnings: list[str] = []
-            task = Task(settings, fitter, about, inherited, warnings.append)
-            result = diagnose(task, data) if isinstance(data, SignalData) else detect(task, data)
+            task = Task(settings, fitter, about, inherited)
+            result = evaluate(task, data)
             outcome = replace(result.outcome, losses=fitter.losses, exhibits=fitter.exhibits)
             facts: RunFacts = about | {
                 "task": method.task,
@@ -176,7 +183,7 @@ class Job:
         metrics = folder.finish({**facts, **outcome.metrics}, [*written, out / "report.html"])
         if not self.sweep:
             print_result(facts, outcome, out)
-            _print_monitors(out, result, warnings)
+            _print_monitors(out, result, task.warnings)
         return metrics
 
     def _tracking(self, out: Path, config: dict[str, Any]) -> contextlib.AbstractContextManager[Tracker]:

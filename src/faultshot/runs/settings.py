@@ -4,11 +4,20 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, InstanceOf, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import (
+    Field,
+    InstanceOf,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from faultshot.data.signals import Scenario, SignalData
 from faultshot.data.sounds import SoundData
 from faultshot.heads.distance import Distance, Minkowski
+from faultshot.heads.settings import MonitorSettings
 from faultshot.training.classifier import Classifier
 from faultshot.training.fitting import Step
 from faultshot.training.settings import Budget, Settings
@@ -30,15 +39,18 @@ class Method(Settings):
     """The default of `data.window`."""
     pooled: bool = False
     """Whether the stages learn from all machines together, rather than from each by itself."""
+    clip_seconds: PositiveFloat | None = 10
+    """For sounds: windows are as long as the usual clip, up to this. With None they are about 0.2 s."""
     stages: dict[str, Step]
     distance: Distance = Field(default_factory=Minkowski)
     scorer: Step | None = None
+    """By default `Residual`."""
     classifier: Classifier | None = None
 
     @model_validator(mode="after")
-    def _scores_sounds_only(self) -> Self:
-        if (self.scorer is None) == (self.task == "detection"):
-            raise ValueError("a detection method needs a scorer, and a diagnosis method takes none")
+    def _has_one_head(self) -> Self:
+        if self.scorer and self.classifier:
+            raise ValueError(f"{self.name} saves no monitor, so it takes no scorer")
         return self
 
     @property
@@ -77,7 +89,8 @@ class JobSettings(Settings):
     trials: Annotated[int, Field(ge=1, le=2000)]
     false_alarm_rate: Annotated[float, Field(gt=0, le=0.5)]
     enroll_from: Path | None
-    pictures: bool
+    monitor: MonitorSettings
+    pictures: bool | Literal["vector"]
     out: Path | None
     data: InstanceOf[SignalData] | InstanceOf[SoundData]
     scenario: Scenario
@@ -88,6 +101,10 @@ class JobSettings(Settings):
     logger: InstanceOf[WandbSettings] | partial
     """W&B's settings, or what makes any other Lightning logger."""
 
+    @property
+    def monitor_settings(self) -> MonitorSettings:
+        return self.monitor.model_copy(update={"false_alarm_rate": self.false_alarm_rate})
+
     @model_validator(mode="after")
     def _model_suits_data(self) -> Self:
         if isinstance(self.data, SoundData) != (self.model.task == "detection"):
@@ -95,6 +112,8 @@ class JobSettings(Settings):
             raise ValueError(
                 f"{self.model.name} is a {self.model.task} method: use it with +experiment={experiment}"
             )
+        if "false_alarm_rate" in self.monitor.model_fields_set:
+            raise ValueError("set false_alarm_rate=, not monitor.false_alarm_rate=")
         if self.enroll_from and self.model.classifier:
             raise ValueError(f"{self.model.name} saves no monitor, so it cannot use enroll_from")
         return self

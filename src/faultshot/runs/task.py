@@ -1,6 +1,5 @@
 """What the job gives either task, and what it gets back."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from faultshot.evaluation.outcome import Outcome
@@ -18,7 +17,9 @@ class Task:
     """What a monitor says of its origin."""
     inherited: dict[str, list[Recording]]
     """The recordings that were enrolled in the monitor `enroll_from`."""
-    warn: Callable[[str], None]
+    warnings: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    """Recordings that could not be enrolled."""
 
 
 @dataclass

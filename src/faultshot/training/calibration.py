@@ -1,93 +1,117 @@
-"""Sets a scorer's alarm threshold from normal clips alone."""
+"""Sets a scorer's limits from healthy data that it has not seen, in one way for every scorer."""
 
-import math
-from collections.abc import Callable
+import copy
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 
+import numpy as np
 import torch
-from scipy.cluster.hierarchy import cut_tree, ward
-from scipy.special import stdtrit
 from torch import Tensor
 
 from faultshot.errors import InputError
-from faultshot.heads.detector import Detector
-from faultshot.heads.scorer import Scorer, vectors_of
-from faultshot.heads.twins import FEWEST_CLIPS, MOST_TWINS, clips_of, mean_by_clip
-from faultshot.parts.examples import Examples
+from faultshot.heads.distance import Distance
+from faultshot.heads.scorer import Scorer
+from faultshot.heads.stretches import MANY_RECORDINGS, Features
+from faultshot.heads.threshold import Threshold, upper_limit
 from faultshot.parts.rows import apply
 from faultshot.parts.stage import Stage
+from faultshot.training.folds import assign_folds
 
-_DOMAIN_ALLOWANCE = 4  # How many times the chosen rate of false alarms one domain may have.
-
-
-def fit_detector(
-    fit_scorer: Callable[[Examples], Stage], healthy: Examples, false_alarm_rate: float
-) -> Detector:
-    """The scorer of all of one machine's clips, with a threshold from scores of clips it had not seen."""
-    clips = clips_of(healthy)
-    centres, domains = mean_by_clip(vectors_of(healthy), clips), healthy.domain.float()
-    _refuse_copies(centres)
-    scorer = fit_scorer(healthy)
-    if isinstance(scorer, Scorer):
-        scores = scorer.held_out
-    else:
-        scores = _cross_fitted(fit_scorer, healthy, _first_half(centres, mean_by_clip(domains, clips))[clips])
-    # Too few clips cannot show the tail. Their windows can, and vary at least as much.
-    if (len(centres) + 1) * false_alarm_rate >= 1:
-        scores, domains = mean_by_clip(scores, clips), mean_by_clip(domains, clips)
-    return Detector(scorer, _threshold(scores, domains, false_alarm_rate))
+_FOLDS, _FOLDS_OF_A_NETWORK = 4, 2
+_MOST_COPIES = 10
+_LONGEST_CALIBRATED = 5
+"""In stretches."""
+_MEASURED_ONLY = 1e6
 
 
-def _refuse_copies(centres: Tensor) -> None:
-    """Copies beyond those that are held out with a clip would put the threshold at 0."""
-    distinct = len(centres.unique(dim=0))
-    if distinct < max(FEWEST_CLIPS, len(centres) / MOST_TWINS):
+def calibrate(
+    fit_scorer: Callable[[Features], Stage],
+    distance: Distance,
+    healthy: Features,
+    cropped: Mapping[float, tuple[Tensor, Tensor]],
+) -> tuple[Stage, Threshold]:
+    """The scorer of all the healthy data, and its threshold from refits that each lack one fold.
+
+    Args:
+        fit_scorer: Gives a newly fitted scorer.
+        distance: Under which faults are named.
+        healthy: One machine's features.
+        cropped: By share of a window, some row numbers and their features when cut to that share.
+    """
+    vectors = Features.vectors_of(healthy)
+    _refuse_too_little(vectors)
+    scorer, settings, span = fit_scorer(healthy), healthy.settings, healthy.span
+    folds = assign_folds(vectors, _FOLDS if isinstance(scorer, Scorer) else _FOLDS_OF_A_NETWORK)
+    sizes = healthy.recording.unique(return_counts=True)[1]
+    many = len(sizes) >= MANY_RECORDINGS
+    whole = min(int(sizes.median()), _LONGEST_CALIBRATED * span) if many else span
+    found: dict[float, list[tuple[Tensor, Tensor]]] = defaultdict(list)
+    strays = []
+    for fold in folds.unique():
+        held, known = folds == fold, folds != fold
+        refit = fit_scorer(healthy.select(known))
+        for length, scores, rows in _held_out(refit, healthy.select(held), vectors.select(held), whole):
+            found[length].append((scores, healthy.domain[held][rows]))
+        for share, (rows, features) in cropped.items():
+            if held[rows].any():
+                found[share].append((apply(refit, features[held[rows]]), healthy.domain[rows[held[rows]]]))
+        if len(strays) < _FOLDS_OF_A_NETWORK:
+            strays.append(_strays(distance, vectors.select(known), vectors.select(held)))
+
+    has_scale = isinstance(scorer, Scorer) and scorer.has_scale
+    # A scorer with no prior of its own can only go by the stretches that it has.
+    recordings = len(sizes) if many or has_scale else max(len(sizes), len(healthy) / span / 2)
+    scored = {
+        length: [torch.cat(part).numpy() for part in zip(*found[length], strict=True)]
+        for length in sorted(found)
+    }
+    limits = [
+        upper_limit(scores, domains, recordings if length >= 1 else _MEASURED_ONLY, has_scale, settings)
+        for length, (scores, domains) in scored.items()
+    ]
+    limits = np.maximum.accumulate(limits[::-1])[::-1].tolist()
+    highest = max(limits[list(scored).index(1)], float(np.quantile(scored[1][0], 0.999)))
+    return scorer, Threshold(
+        span=span,
+        lengths=tuple(scored),
+        limits=tuple(limits),
+        outlier=settings.outlier_margin * highest,
+        scatter=float(torch.cat(strays).quantile(0.95)),
+    )
+
+
+def _held_out(
+    scorer: Stage, held: Features, vectors: Features, whole: int
+) -> Iterator[tuple[int, Tensor, Tensor]]:
+    """For recordings of several lengths: the length, their scores, and their first rows."""
+    vectors, span = replace(vectors, rows=vectors.tensor()), held.span
+    windows = None if isinstance(scorer, Scorer) else apply(scorer, held.rows)
+    for length in sorted({1, min(2, span), span // 2 or 1, span}):
+        means, counts, first = vectors.stretches(span=length, values=windows)
+        scores = scorer.score(means, counts) if isinstance(scorer, Scorer) else means
+        yield length, scores, first
+    if whole > span:
+        owners = held.recording[first].unique_consecutive(return_counts=True)[1]
+        logs = torch.segment_reduce(scores.clamp(min=1e-30).log(), "mean", lengths=owners)
+        yield whole, logs.exp(), first[owners.cumsum(0) - 1]
+
+
+def _strays(distance: Distance, known: Features, held: Features) -> Tensor:
+    refit, known = copy.deepcopy(distance), replace(known, rows=known.tensor())
+    refit.fit(known)
+    return refit(held.thinned(128).tensor(), refit.healthy_prototypes(known)).amin(1)
+
+
+def _refuse_too_little(healthy: Features) -> None:
+    if len(healthy) < 2:
         raise InputError(
-            f"No alarm threshold can be set, because the {len(centres)} normal clips of a machine are copies "
+            f"An alarm limit needs healthy recordings at least twice as long as the window of {healthy.window} "
+            "samples: record for longer, or lower data.window"
+        )
+    distinct = len(healthy.tensor().sum(1, dtype=torch.float64).unique())
+    if distinct < max(2, len(healthy) / _MOST_COPIES) and len(healthy.recording.unique()) > 1:
+        raise InputError(
+            f"No alarm threshold can be set, because the {len(healthy)} healthy windows of a machine are copies "
             f"of only {distinct}: remove the copies, and add other recordings."
         )
-
-
-def _threshold(scores: Tensor, domains: Tensor, rate: float) -> float:
-    """Ten target clips in a thousand could all lie above the limit for the whole, so each domain has a say."""
-    limits = [upper_limit(scores, rate)]
-    for own in (scores[domains == domain] for domain in domains.unique()):
-        if len(own) >= FEWEST_CLIPS and _DOMAIN_ALLOWANCE * rate < 1:
-            limits.append(upper_limit(own, _DOMAIN_ALLOWANCE * rate))
-    return max(*limits, torch.finfo().eps)
-
-
-def upper_limit(scores: Tensor, rate: float) -> float:
-    """The value that one more score like these exceeds with probability `rate`."""
-    count = len(scores)
-    rank = math.ceil((count + 1) * (1 - rate) - 1e-9)
-    if rank <= count:
-        return float(scores.kthvalue(rank).values)
-    # Beyond the highest score seen: the prediction limit of a log-normal.
-    logs = scores.double().clamp_min(scores.max() * 1e-3).log()
-    margin = stdtrit(count - 1, 1 - rate) * math.sqrt(1 + 1 / count)
-    return float(torch.maximum(logs.mean() + margin * logs.std(), logs.max()).exp())
-
-
-def _cross_fitted(fit_scorer: Callable[[Examples], Stage], healthy: Examples, first: Tensor) -> Tensor:
-    scores = torch.empty(len(healthy))
-    for half in (first, ~first):
-        scores[half] = apply(fit_scorer(healthy.select(~half)), healthy.select(half).rows)
-    return scores
-
-
-def _first_half(centres: Tensor, domains: Tensor) -> Tensor:
-    """A mask of about half of each domain's clips, which keeps groups of near twins on one side."""
-    halves: tuple[list[int], list[int]] = ([], [])
-    for domain in domains.unique():
-        members = (domains == domain).nonzero().flatten()
-        for group in sorted(_twin_groups(centres[members]), key=len, reverse=True):
-            min(halves, key=len).extend(members[group].tolist())
-    return torch.isin(torch.arange(len(centres)), torch.tensor(halves[0]))
-
-
-def _twin_groups(centres: Tensor) -> list[Tensor]:
-    if len(centres) == 1:
-        return [torch.zeros(1, dtype=torch.long)]
-    tree = ward(torch.pdist(centres.double()).numpy())
-    labels = torch.from_numpy(cut_tree(tree, min(len(centres), max(4, len(centres) // MOST_TWINS)))[:, 0])
-    return [(labels == label).nonzero().flatten() for label in labels.unique()]

@@ -63,13 +63,14 @@ class Fitter:
     """Classes among the fitted stages that keep a monitor from being saved."""
     names: set[str] = field(default_factory=set)
 
-    def fit_row(self, stages: Mapping[str, Step], healthy: Examples) -> tuple[Chain, Examples]:
-        """The fitted stages as one encoder, and its features of the healthy examples."""
-        fitted = []
+    def fit_row(self, stages: Mapping[str, Step], healthy: Examples) -> Chain:
+        """The fitted stages as one encoder. Each is fitted on what those before it make of the examples."""
+        fitted: list[Stage] = []
         for name, step in stages.items():
+            if fitted:
+                healthy = self.transform(fitted[-1], healthy, f"Preparing for {name}")
             fitted.append(self.fit(name, step, healthy))
-            healthy = self.transform(fitted[-1], healthy, f"Applying {name}")
-        return Chain(fitted).eval(), healthy
+        return Chain(fitted).eval()
 
     def fit(self, name: str, step: Part | Step, healthy: Examples) -> Any:
         """A fitted copy of a stage or distance, or the stage that a trained LightningModule gives."""

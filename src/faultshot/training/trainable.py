@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field, PositiveInt, create_model
 from pytorch_lightning import LightningModule
 
 from faultshot.data.loaders import BATCH_SIZE, VALIDATION
-from faultshot.heads.scorer import as_vectors
+from faultshot.heads.stretches import as_vectors
 from faultshot.parts.examples import Examples
 from faultshot.parts.stage import Stage
 from faultshot.parts.wrapped import WrappedModule

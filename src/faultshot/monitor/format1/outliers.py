@@ -6,17 +6,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from faultshot.features.thinning import thinned
-from faultshot.parts.examples import Examples
 from faultshot.parts.stage import Stage
 
-_BAND_STEP, _FEWEST_BINS = 0.04, 2
 # In dB beyond the healthy range. Real lines move about this far with the load, and few bins are noisy.
 _RISE_MARGIN, _FALL_MARGIN, _ONE_BIN_MARGIN = 7.0, 10.0, 4.0
 _LEVEL_MARGINS = (4.5, 2.0, 4.5, 4.5, 4.5)
 _LINE_RAMP, _LEVEL_RAMP = 6.0, 3.0
 _LINE_WEIGHT, _LEVEL_WEIGHT = 6.0, 4.0
-"""A monitor's alarm limit is about 2.5."""
 _BROAD_DB, _MOST_DB = (2.8, 3.6), 12.0
 _FAR_LOUDER_DB, _FAR_LOUDER_FACTOR = (9.0, 12.0), 6.0
 
@@ -35,22 +31,6 @@ class Outliers(Stage, kind="outliers"):
     high: Tensor
     drift: Tensor
     highest_levels: Tensor
-
-    def fit(self, healthy: Examples) -> None:
-        self.remember(edges=_edges(healthy.window))
-        sample = thinned(healthy, 1024)
-        self.remember(usual=sample.through(lambda windows: self._measure(windows)[0]).tensor().mean(0))
-        values = sample.through(lambda windows: torch.cat(self._against_floor(windows), dim=2)).tensor()
-        # What differs between the healthy recordings will differ further in the next one.
-        means = torch.stack([values[sample.recording == one].mean(0) for one in sample.recording.unique()])
-        drift, bands = means.std(0, correction=0), self.usual.shape[1]
-        self.remember(
-            low=values.quantile(0.05, dim=0)[:, :bands],
-            high=values.quantile(0.95, dim=0)[:, :bands],
-            drift=drift[:, :bands],
-            # Healthy machines click now and then, and such a window may be the healthy shot.
-            highest_levels=(values.quantile(0.998, dim=0) + drift)[:, bands:],
-        )
 
     def forward(self, windows: Tensor) -> Tensor:
         shapes, levels = self._against_floor(windows)
@@ -95,14 +75,6 @@ class Outliers(Stage, kind="outliers"):
         loudness = 10 * variance.log10()
         levels = [loudness, 20 * _swing(centred).log10(), 30 * _kurtosis(centred.diff(dim=2)).log10()]
         return loudness + 10 * shares.log10(), torch.cat(levels, dim=2)
-
-
-def _edges(length: int) -> Tensor:
-    """FFT bins. Bands widen with frequency, as does the distance that a change of speed moves a line."""
-    edges = [1]
-    while (edge := edges[-1] + max(_FEWEST_BINS, round(_BAND_STEP * edges[-1]))) <= length * 15 // 32:
-        edges.append(edge)
-    return torch.tensor(edges)
 
 
 def _swing(centred: Tensor) -> Tensor:

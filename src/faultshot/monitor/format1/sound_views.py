@@ -9,8 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from faultshot.errors import InputError
-from faultshot.parts.examples import Examples
 from faultshot.parts.stage import Stage
 
 View = Literal["spectrum", "levels", "modulation"]
@@ -33,11 +31,6 @@ _TINY = 1e-9
 
 def pick_views(features: Tensor, views: Sequence[View]) -> Tensor:
     """The columns of `SoundViews`' features that belong to these views."""
-    if features.shape[1:] != (sum(WIDTHS.values()),):
-        raise InputError(
-            "This scorer or distance needs the features of model=fusion: "
-            "for another encoder, choose scorer=nearest, mahalanobis or autoencoder."
-        )
     parts = dict(zip(WIDTHS, features.split(list(WIDTHS.values()), dim=1), strict=True))
     return torch.cat([parts[view] for view in views], dim=1)
 
@@ -54,15 +47,6 @@ class SoundViews(Stage, kind="sound_views"):
     """Maps windows of any length and rate to the same number of natural logarithms: see `WIDTHS`."""
 
     sample_rate: Tensor
-
-    def fit(self, healthy: Examples) -> None:
-        self.remember(sample_rate=torch.tensor(float(healthy.sample_rate)))
-        shortest = 3 * _LEVEL_FRAME * self._stretch
-        if healthy.window < shortest:
-            raise InputError(
-                f"Windows of {healthy.window} samples are too short to show how a sound changes: "
-                f"use clips, or a data.window, of at least {shortest} samples."
-            )
 
     def forward(self, windows: Tensor) -> Tensor:
         passes = windows.mean(1).split(max(1, _SAMPLES_PER_PASS // windows.shape[2]))

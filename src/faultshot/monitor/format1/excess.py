@@ -6,14 +6,11 @@ import math
 import torch
 from torch import Tensor
 
-from faultshot.features.thinning import thinned
-from faultshot.parts.examples import Examples
 from faultshot.parts.stage import Stage
 
 _LOW_BAND_EDGES = (0, 1 / 512, 1 / 128, 1 / 32)
 """As shares of the sample rate."""
 # For the level, then for each low band's share of it.
-_MARGINS_DB = (12.0, 3.0, 3.0, 3.0)
 _RAMPS_DB = (6.5, 4.5, 4.5, 4.5)
 _WEIGHTS = (0.8, 0.4, 0.4, 0.4)
 
@@ -25,10 +22,6 @@ class Excess(Stage, kind="excess"):
     """
 
     onsets: Tensor
-
-    def fit(self, healthy: Examples) -> None:
-        levels = thinned(healthy, 2048).through(_levels).tensor()
-        self.remember(onsets=levels.quantile(0.95, dim=0) + torch.tensor(_MARGINS_DB))
 
     def forward(self, windows: Tensor) -> Tensor:
         beyond = (_levels(windows) - self.onsets).relu() / windows.new_tensor(_RAMPS_DB)

@@ -1,0 +1,118 @@
+"""Reads a recording of any length in bounded memory, by keeping excerpts of a long one."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from faultshot.recordings.recording import Recording, Samples
+from faultshot.recordings.source import Block, Source
+
+_SHORTEST_EXCERPT, _EXCERPT_SECONDS, _FEWEST_EXCERPTS = 2**15, 3, 4
+_STEP_DB = 4
+
+
+@dataclass(frozen=True, eq=False)
+class TimedRecording(Recording):
+    """One that knows how long its gaps are."""
+
+    starts: tuple[float, ...] = ()
+    """Of each segment, in seconds."""
+    share: float = 1.0
+    """Of the file's samples that it holds."""
+
+
+def source_of(recording: Recording) -> Source:
+    source = Source.of(recording)
+    if isinstance(recording, TimedRecording) and len(recording.starts) == len(recording.segments):
+        blocks = [
+            Block(segment, start, after_gap=number > 0)
+            for number, (segment, start) in enumerate(zip(recording.segments, recording.starts, strict=True))
+        ]
+        return Source(**vars(source) | {"blocks": lambda: iter(blocks)})
+    return source
+
+
+def read_timed(source: Source, most: int | None = None) -> TimedRecording:
+    """Up to about `most` samples times channels. Excerpts of rare levels outlast those of common ones."""
+    length = max(_SHORTEST_EXCERPT, round(_EXCERPT_SECONDS * source.sample_rate))
+    length = min(length, max(_SHORTEST_EXCERPT, (most or 0) // len(source.channels) // _FEWEST_EXCERPTS))
+    kinds: dict[tuple[int, ...], _Reservoir] = defaultdict(_Reservoir)
+    held = total = 0
+    for number, piece in enumerate(_pieces(source, length)):
+        total += piece.samples.size
+        held += kinds[_kind(piece.samples) if most else ()].offer(number, piece)
+        while most and held > most and len((fullest := max(kinds.values(), key=_Reservoir.count)).pieces) > 1:
+            held -= fullest.halve()
+    kept = sorted((one for kind in kinds.values() for one in kind.pieces), key=lambda one: one[0])
+    runs: list[list[Block]] = []
+    for place, (number, piece) in enumerate(kept):
+        if not place or piece.after_gap or kept[place - 1][0] != number - 1:
+            runs.append([])
+        runs[-1].append(piece)
+    return TimedRecording(
+        source.name,
+        tuple(np.concatenate([piece.samples for piece in run], axis=1) for run in runs),
+        source.sample_rate,
+        source.channels,
+        source.units,
+        tuple(dict.fromkeys(source.notes)),
+        source.started,
+        starts=tuple(run[0].start for run in runs),
+        share=held / max(total, 1),
+    )
+
+
+class _Reservoir:
+    """Every `stride`-th of the pieces that it is offered."""
+
+    def __init__(self) -> None:
+        self.pieces: list[tuple[int, Block]] = []
+        self.stride, self.offered = 1, 0
+
+    def count(self) -> int:
+        return len(self.pieces)
+
+    def offer(self, number: int, piece: Block) -> int:
+        self.offered += 1
+        if (self.offered - 1) % self.stride:
+            return 0
+        # A view would keep its whole block alive.
+        self.pieces.append((number, Block(piece.samples.copy(), piece.start, piece.after_gap)))
+        return piece.samples.size
+
+    def halve(self) -> int:
+        freed = sum(piece.samples.size for _, piece in self.pieces[1::2])
+        self.pieces, self.stride = self.pieces[::2], 2 * self.stride
+        return freed
+
+
+def _pieces(source: Source, length: int) -> Iterator[Block]:
+    rest: Block | None = None
+    for block in source.blocks():
+        if rest and block.after_gap:
+            yield rest
+        elif rest:
+            block = Block(np.concatenate([rest.samples, block.samples], axis=1), rest.start, rest.after_gap)
+        rest = None
+        for at in range(0, block.samples.shape[1], length):
+            piece = Block(
+                block.samples[:, at : at + length],
+                block.start + at / source.sample_rate,
+                block.after_gap and not at,
+            )
+            if piece.samples.shape[1] < length:
+                rest = piece
+            else:
+                yield piece
+    if rest:
+        yield rest
+
+
+@np.errstate(all="ignore")
+def _kind(samples: Samples) -> tuple[int, ...]:
+    """Its level and its peak, in coarse steps."""
+    measures = np.array([samples[:, ::7].std(1), np.ptp(samples, axis=1)])
+    decibels = np.nan_to_num(20 * np.log10(measures), nan=-600, posinf=600, neginf=-600).mean(1)
+    return tuple((decibels // _STEP_DB).astype(int).tolist())

@@ -1,0 +1,164 @@
+"""Every constant that a monitor's verdicts rest on. They are saved with it, so new defaults change no old monitor."""
+
+from typing import Annotated, Any
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+)
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class ViewSettings(_Frozen):
+    drift: PositiveFloat
+    """How far, in dB, a new healthy recording is expected to lie from an old one of the same state."""
+    least_drift: NonNegativeFloat = 0.05
+    """What is left of that, however alike the training recordings are."""
+    naming: NonNegativeFloat = 0.35
+    """Its weight in naming: high if it changes little with speed and load."""
+    locating: NonNegativeFloat = 0.0
+    """Its weight in finding the nearest healthy states."""
+    falls: Share = 1.0
+    """How much a fall counts beside a rise. Wear adds energy and impacts, while a lighter load takes them."""
+    narrow: bool = False
+    """A fault changes few of its values, and a slight change of speed moves each to its neighbour."""
+    relative: bool = False
+    """It has no dB scale, so its drifts are multiples of the scatter between healthy windows."""
+
+
+_VIEWS = {
+    "level": ViewSettings(drift=0.7, falls=0.4),
+    "offset": ViewSettings(drift=1.4, least_drift=0.01),
+    "slow_offset": ViewSettings(drift=2, least_drift=2),
+    "balance": ViewSettings(drift=0.3),
+    "correlation": ViewSettings(drift=0.15, least_drift=0.3, naming=2.5),
+    "bands": ViewSettings(drift=2, locating=0.4, falls=0.4),
+    "lines": ViewSettings(drift=0.5, naming=2.5, locating=0.2, falls=0.5, narrow=True),
+    "shape": ViewSettings(drift=1.3, naming=6, locating=1),
+    "impact_shape": ViewSettings(drift=1.5, naming=2),
+    "floor": ViewSettings(drift=1.7, naming=1.5),
+    "flux": ViewSettings(drift=0.7),
+    "texture": ViewSettings(drift=0.3, naming=3),
+    "impulsiveness": ViewSettings(drift=1.2, falls=0.4),
+    "envelope": ViewSettings(drift=1.5, falls=0, narrow=True),
+    "modulation": ViewSettings(drift=1.8),
+    "cycle": ViewSettings(drift=0.5, least_drift=0.7, naming=20, relative=True),
+    "learned": ViewSettings(drift=0.5, least_drift=0.5, locating=1, relative=True),
+}
+
+
+class ResidualSettings(_Frozen):
+    """Saved by their order: add to the end only."""
+
+    between_states: NonNegativeFloat = 0.15
+    """The share of the variance among the weighted neighbours that is allowed too. At a trained state one
+    neighbour has all the weight, so this adds nothing; between two speeds it adds part of the step."""
+    order: PositiveFloat = 10
+    """Of the mean over views. It is high, so that views which see nothing cannot hide one that does."""
+    channel_order: PositiveFloat = 3
+    """Of the mean over channels: a fault may show in one, but one also drifts by itself."""
+    line_order: PositiveFloat = 4
+    """Of the mean over a narrow view's squares, which lets a single line count."""
+    moved_lines: NonNegativeFloat = 1.5
+    """A line must stand out from how far all lines have moved. When they all have, it is the speed."""
+    noise_discount: Share = 0.4
+    """The share of a wide view's expected noise that is subtracted, so that noise alone scores low."""
+    background: NonNegativeFloat = 0.25
+    """The score is divided by the median view's, to this power. Drift moves every view a little, so a change
+    in one view counts for more while the others are still."""
+    least_background: Share = 0.3
+    """Bounds that gain."""
+
+
+class MonitorSettings(_Frozen):
+    # What is expected of a healthy stretch
+    views: dict[str, ViewSettings] = _VIEWS
+    lone_recording: NonNegativeFloat = 0.4
+    """One recording shows no drift at all, so this share more is expected; a quarter of it for two."""
+    drift_trust: Share = 0.6
+    """How far many alike recordings lower the expected drift toward their own, on a log scale."""
+    drift_recordings: PositiveFloat = 1.3
+    """With this many beyond the first, they lower it half that far."""
+    neighbours: PositiveInt = 16
+    closeness: PositiveFloat = 2.5
+    """A healthy stretch's weight falls with this power of its distance."""
+    residual: ResidualSettings = ResidualSettings()
+
+    # The threshold
+    false_alarm_rate: Annotated[float, Field(gt=0, le=0.5)] = 0.05
+    prior_limit: PositiveFloat = 2.4
+    """The limit for a rate of 5% while there are too few recordings to measure it: in expected drifts."""
+    unscaled_limit: PositiveFloat = 1.6
+    """The same for a scorer with no scale of its own, in held-out medians."""
+    prior_spread: PositiveFloat = 0.3
+    """Of the log score between recordings. It moves that limit to other rates."""
+    prior_recordings: PositiveFloat = 25.0
+    """With this many, their held-out scores count as much as the prior."""
+    tail_cap: PositiveFloat = 2.0
+    """The highest measured limit for 5%, in medians. A few odd recordings must not blind the monitor."""
+    outlier_margin: PositiveFloat = 1.3
+    """An outlier lies this far beyond both the limit and the highest held-out score."""
+
+    # Naming
+    reach: PositiveFloat = 0.76
+    """A fault's name holds up to this multiple of (scatter x distance from healthy squared) ** (1/3): at
+    another speed a fault moves further than its noise, and a strong fault moves most."""
+    lead: Share = 0.8
+    """A fault is clearly nearest at under this share of the next condition's distance."""
+    noise_reach: PositiveFloat = 0.7
+    """Within this multiple of the scatter of healthy windows, the nearest fault is named whatever its lead."""
+    clear: Share = 0.8
+    """A named fault under this share of the distance from healthy is an alarm, even within the limit."""
+    distinct: PositiveFloat = 0.5
+    """Unless its recording lay within this multiple of the scatter from healthy."""
+    least_alignment: Share = 0.2
+    """A name needs the strongest views to have changed the same way as the fault's: their mean cosine."""
+    aligned_reach: PositiveFloat = 1.7
+    """Takes the place of `noise_reach` under a distance that can tell this."""
+    severity: PositiveFloat = 2.0
+    """How much a change of a fault's strength counts beside a change of its kind, over the number of windows:
+    in few windows, a free strength would only fit their noise."""
+    focus: NonNegativeFloat = 1.0
+    """How much more a view counts in naming for having changed."""
+    knee: PositiveFloat = 0.08
+    """The squared distance, in expected drifts, below which a view cannot be any nearer."""
+
+    # From windows to a verdict
+    span: PositiveInt = 8
+    """The most windows that are averaged into a stretch."""
+    horizon: PositiveInt = 6
+    """The stretches over which scores are averaged, so that a long log has no more false alarms than a short."""
+    excess: PositiveFloat = 1.2
+    """Stretches above the limit are an alarm when their log scores, each capped at that of 2, add up to this
+    within two horizons. So a fault that comes and goes is found, while one odd stretch is not."""
+    recurrence_seconds: PositiveFloat = 60.0
+    """Two bursts of outliers within this time, or within the horizon, are an alarm. One is a note."""
+    least_judged: Share = 0.5
+    """A file is unjudged, rather than healthy, if less of it could be judged."""
+    standstill_db: PositiveFloat = 20.0
+    """A machine whose every channel is this far under its running level stands still."""
+    kept_values: NonNegativeInt = 2**22
+    """Samples times channels of the healthy recordings that a monitor keeps, for a later method to be fitted on."""
+    longest_dropout: Share = 0.02
+    """Of a window. A gap up to this long is bridged where no window would fit otherwise."""
+
+    @field_validator("views", mode="before")
+    @classmethod
+    def _over_the_defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """So that one constant of one view can be set by itself."""
+        defaults = {name: view.model_dump() for name, view in _VIEWS.items()}
+        return defaults | {
+            name: defaults.get(name, {}) | view if isinstance(view, dict) else view
+            for name, view in given.items()
+        }

@@ -1,0 +1,150 @@
+"""A monitor's contents, made ready to judge. Enrolling gives new knowledge and leaves the old as it is."""
+
+import copy
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from faultshot.errors import InputError
+from faultshot.heads.naming import Condition, Naming
+from faultshot.heads.scorer import Scorer
+from faultshot.monitor.assessment import Assessment, too_short
+from faultshot.monitor.contents import Contents
+from faultshot.monitor.enrolment import Enrolment, combined_screening, enrol
+from faultshot.monitor.judge import Judge, Stretch
+from faultshot.monitor.labels import ANOMALY, UNKNOWN
+from faultshot.monitor.method import Measured, Method, views_of, without_transitions
+from faultshot.monitor.profile import Profile
+from faultshot.monitor.reasons import reasons_from_spectrum, reasons_from_views
+from faultshot.monitor.verdict import Reason
+from faultshot.monitor.windows import window_batches
+from faultshot.parts.view import View
+from faultshot.recordings.recording import Recording
+from faultshot.recordings.source import Source
+
+_ALREADY_HEALTHY = 0.7
+
+
+class Knowledge:
+    def __init__(self, contents: Contents) -> None:
+        self.contents = contents
+        enrolments = contents.enrolments
+        healthy = [one for one in enrolments if one.label == enrolments[0].label]
+        self.screening = combined_screening(enrolments)
+        self.profile = Profile.covering([one.profile for one in healthy])
+        self.judge = self._judge(healthy[1:])
+
+    @cached_property
+    def views(self) -> tuple[View, ...]:
+        return views_of(self.contents.method.encoder)
+
+    def assess(self, source: Source, smooth: int | None = None, with_spectra: bool = False) -> Assessment:
+        layout, shortest = self.contents.layout, self.contents.threshold.lengths[0]
+        with_spectra |= not (
+            self.views and isinstance(self.judge.method.scorer, Scorer) and self.judge.method.scorer.explains
+        )
+
+        def measured() -> Iterator[Measured]:
+            for batch in window_batches(source, layout):
+                windows = self.judge.method.measure(batch, self.screening, layout, with_spectra)
+                if batch.filled < shortest:
+                    windows.troubles[0] = too_short(batch.filled * layout.seconds, layout.seconds)
+                yield windows
+
+        batches = without_transitions(measured(), self.screening, layout)
+        unnamed = ANOMALY if layout.sound else UNKNOWN
+        return Assessment(source, batches, self.judge, self.screening, smooth, unnamed, self._reasons)
+
+    @torch.no_grad()
+    def learn(
+        self, label: str, source: Source, recording: Recording, strict: bool
+    ) -> tuple["Knowledge", list[str]]:
+        """With one more recording, and what the user should hear about.
+
+        Args:
+            label: As the monitor spells it.
+            source: At the recording's own rate. Its blocks can be read again.
+            recording: The same at the monitor's rate.
+            strict: Refuse what would blind the monitor. What a user has already stored is never refused.
+        """
+        contents = self.contents
+        for known in contents.enrolments:
+            if known.recording and same_samples(known.recording, recording):
+                if known.label != label:
+                    raise InputError(
+                        f"{source.name} is already enrolled as {known.label!r}: remove that first"
+                    )
+                return self, [f"{source.name} was already enrolled as {label!r}"]
+        batches = list(window_batches(source, contents.layout))
+        new = enrol(
+            label, recording, batches, self.judge, contents.enrolments[0].screening, contents.layout, strict
+        )
+        after = Knowledge(replace(contents, enrolments=[*contents.enrolments, new]))
+        if not strict:
+            return after, []
+        if label == contents.enrolments[0].label:
+            for fault in contents.enrolments[1:]:
+                if fault.label != label and self._notices(fault) > after._notices(fault):
+                    raise InputError(
+                        f"{source.name} cannot be enrolled as {label!r}, because the fault {fault.label!r} would "
+                        "then pass as healthy. If that was no fault, remove it first"
+                    )
+        assessment = self.assess(source)
+        deque(assessment.moments(), maxlen=0)
+        earlier = assessment.verdict().label
+        if earlier == label or earlier not in self.judge.naming.labels:
+            return after, []
+        return after, [
+            f"{label!r} cannot be told safely from {earlier!r}, which {source.name} passed for: verdicts may mix the two"
+        ]
+
+    def _notices(self, fault: Enrolment) -> int:
+        """2 if the scorer raises an alarm for it, 1 if only its name does, otherwise 0."""
+        if (self.judge.ratios(fault.prototypes, fault.scores, fault.counts.numpy()) > 1).any():
+            return 2
+        return int(self.judge.naming.distinct[self.judge.naming.labels.index(fault.label)])
+
+    @torch.no_grad()
+    def _judge(self, healthy: list[Enrolment]) -> Judge:
+        contents = self.contents
+        method, threshold = contents.method.eval(), contents.threshold
+        states = []
+        if healthy:
+            takes_states = isinstance(method.scorer, Scorer)
+            scorer = copy.deepcopy(method.scorer) if takes_states else method.scorer
+            method = Method(method.encoder, scorer, copy.deepcopy(method.distance))
+        for one in healthy:
+            for prototype, count, score in zip(
+                one.prototypes, one.counts.tolist(), one.scores.tolist(), strict=True
+            ):
+                method.distance.add_healthy(prototype, count)
+                if not isinstance(method.scorer, Scorer):
+                    states.append((prototype, score / float(threshold.limit(count))))
+                elif method.scorer.score(prototype[None], torch.tensor([count])) > _ALREADY_HEALTHY * float(
+                    threshold.limit(count)
+                ):
+                    method.scorer.add_healthy(prototype, count)
+        # A healthy recording's own scatter widens nothing.
+        known = [
+            Condition(one.label, one.prototypes, 0.0 if one in healthy else one.scatter)
+            for one in contents.enrolments
+        ]
+        naming = Naming(method.distance, known, contents.settings)
+        return Judge(method, threshold, contents.settings, naming, contents.layout.seconds, tuple(states))
+
+    @torch.no_grad()
+    def _reasons(self, stretch: Stretch) -> tuple[Reason, ...]:
+        scorer, layout = self.judge.method.scorer, self.contents.layout
+        if self.views and isinstance(scorer, Scorer) and scorer.explains:
+            return reasons_from_views(scorer.explain(stretch.mean, stretch.windows), self.views, layout)
+        return reasons_from_spectrum(stretch.spectrum, self.profile, layout)
+
+
+def same_samples(first: Recording, second: Recording) -> bool:
+    return len(first.segments) == len(second.segments) and all(
+        np.array_equal(*pair, equal_nan=True) for pair in zip(first.segments, second.segments, strict=True)
+    )
