@@ -1,25 +1,25 @@
-"""A made-up humming machine, and monitors for it that are built without a training run."""
+"""A made-up humming machine, and monitors for it that are built without a run's folder."""
 
-import copy
-from functools import partial
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import soundfile
-import torch
-from hydra.utils import instantiate
-from omegaconf import OmegaConf
+from hydra import compose, initialize_config_dir
 
-from faultshot import Monitor, Recording
-from faultshot.monitor.layout import Layout
-from faultshot.parts.examples import Examples
-from faultshot.parts.rows import Windows
-from faultshot.parts.stage import Chain
-from faultshot.training.calibration import fit_detector
+from faultshot import Recording
+from faultshot.cli.configuration import build_job, plain_config
+from faultshot.cli.variants import CONFIGS
+from faultshot.data.clips import Clip, Machine
+from faultshot.data.dcase_names import ClipLabels
+from faultshot.data.signals import SignalData
+from faultshot.data.sounds import SoundData
+from faultshot.runs.fitting import fit_machines
+from faultshot.runs.task import Task
+from faultshot.training.fitting import Fitter
 
 RATE, WINDOW = 1000, 512
 RESONANCES = {"healthy": 120, "fast": 190, "rattle": 330, "squeal": 430, "rumble": 45}
-MODELS = Path(__file__).parents[1] / "conf" / "model"
 
 
 def hum(condition, seconds=20.0, seed=0, rate=RATE):
@@ -41,30 +41,30 @@ def write_wav(path, samples, rate=RATE):
     return path
 
 
-def default_monitor(healthy, window=WINDOW):
-    """The default diagnosis method, fitted on these recordings."""
-    first = healthy[0]
-    layout = Layout(first.sample_rate, first.channels, first.units, window, sound=False)
-    return _fitted("signature", layout, Windows.cut(healthy, window, window // 8), "healthy")
+def default_monitor(healthy, window=WINDOW, *overrides):
+    """The default diagnosis method, fitted on these recordings. With no window, it chooses one."""
+
+    class Given(SignalData):
+        def load(self):
+            return {"healthy": list(healthy)}, {}
+
+    return _fitted(Given(window=window), "+experiment=diagnose", *overrides)
 
 
-def default_sound_monitor(clips):
-    """The default detector, fitted on these clips of one length."""
-    layout = Layout(clips[0].sample_rate, ("mono",), ("",), clips[0].length, sound=True)
-    return _fitted("fusion", layout, Windows.cut(clips, layout.window, layout.window), "normal")
+def default_sound_monitor(clips, *overrides):
+    """The default detector, fitted on these clips."""
+
+    class Given(SoundData):
+        def load(self):
+            return {"machine": Machine([Clip(one, ClipLabels("normal")) for one in clips])}
+
+    return _fitted(Given(clip_seconds=None), "+experiment=detect", *overrides)
 
 
-@torch.no_grad()
-def _fitted(model, layout, windows, label):
-    def fit(part, examples):
-        part = copy.deepcopy(part).eval()
-        part.fit(examples)
-        return part
-
-    method = instantiate(OmegaConf.load(MODELS / f"{model}.yaml"), _convert_="all")
-    healthy = Examples.of_windows(windows, layout.sample_rate)
-    encoder = fit(Chain(list(method["stages"].values())), healthy)
-    features = healthy.through(encoder)
-    detector = fit_detector(partial(fit, method["scorer"]), features, 0.01) if layout.sound else None
-    distance = fit(method["distance"], features)
-    return Monitor.build(layout, encoder, distance, healthy, features, healthy_label=label, detector=detector)
+def _fitted(data, *overrides):
+    with initialize_config_dir(str(CONFIGS), version_base="1.3"):
+        settings = build_job(plain_config(compose("config", list(overrides))), {}).settings
+    data.setup()
+    with tempfile.TemporaryDirectory() as checkpoints:
+        (fitted,) = fit_machines(Task(settings, Fitter(0, settings.budget, Path(checkpoints)), {}, {}), data)
+        return fitted.monitor()
