@@ -96,8 +96,12 @@ class PhysicalViews(Stage, kind="physical_views"):
         offset = 2 * DB * (mean / self.scale[:, None]).asinh()
         live = (~self.slow).nonzero().flatten()
         if self.harmonics.period:
-            cycle = self.cycle_metric(self.harmonics(windows))[:, None, 2 * len(self.scale) :]
-            yield _Measured("cycle", cycle, channels=[tuple(live.tolist())])
+            # Without the offset and the gain, which have views of their own.
+            cycle = self.cycle_metric(self.harmonics(windows))[:, 2 * len(self.scale) :]
+            hertz = np.arange(1, self.harmonics.harmonics + 1) * float(
+                self.sample_rate / self.harmonics.period
+            )
+            yield _Measured("cycle", cycle.unflatten(1, (len(self.scale), -1))[:, live], np.tile(hertz, 2))
         signal, scale = windows - mean, self.scale[:, None]
         if self.slow.any():
             slow = [(int(channel),) for channel in self.slow.nonzero()]

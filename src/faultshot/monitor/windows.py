@@ -101,7 +101,7 @@ def window_batches(source: Source, layout: Layout) -> Iterator[Batch]:
 
     found = False
     for windows, starts, fresh, skipped in cutter.cut(blocks):
-        found |= bool(len(starts))
+        found |= not skipped
         if skipped:
             yield Batch(torch.zeros(0), starts, fresh, [], skipped)
         for first in range(0, len(windows), size):
