@@ -98,6 +98,7 @@ def test_a_training_killed_after_any_batch_ends_as_an_unbroken_one(
     assert resumed_record.steps == record.steps == (6 * 18 // batch_size if length else 8)
     assert fingerprint(resumed) == fingerprint(unbroken)
     assert resumed_record.losses == record.losses
+    assert record.losses["model"][-1].keys() == {"step", "val/loss"}
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,9 @@ class History(Callback):
     ) -> None:
         self.batches += 1
         self.seconds = time.time() - self._started
-        trainer.should_stop |= self.batches == self.most_batches
+        if self.batches == self.most_batches or trainer.global_step == trainer.max_steps:
+            # Asked to stop, Lightning validates the last weights, even in the middle of an epoch.
+            trainer.should_stop, trainer.check_val_every_n_epoch = True, 1
         every = trainer.log_every_n_steps  # type: ignore[attr-defined]
         if every and self.batches % every == 0:
             logged = {

@@ -3,6 +3,7 @@
 import copy
 import inspect
 import json
+import re
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -181,7 +182,11 @@ class Fitter:
 
 
 def _losses(rows: list[Row]) -> list[Row]:
-    kept = [{name: value for name, value in row.items() if name == "step" or "loss" in name} for row in rows]
+    """The rows for a report's plot, where a term of the training loss goes by its bare name."""
+    kept = [
+        {re.sub(r"train/(.*)_loss", r"\1", name): row[name] for name in row if name == "step" or "loss" in name}
+        for row in rows
+    ]
     return [row for row in kept if len(row) > 1]
 
 
