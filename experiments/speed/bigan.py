@@ -23,7 +23,7 @@ from faultshot.training.devices import has_native_bfloat16
 from faultshot.training.trainer import TrainerRun
 from faultshot.training.trainer_settings import TrainerSettings
 
-_LOOP_STEPS = 300
+_LOOP_STEPS = 400
 _paper_bigan = partial(BiGAN, reconstruction=False, schedule=False)
 
 

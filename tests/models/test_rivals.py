@@ -146,7 +146,9 @@ def test_standardising_centres_each_channel_and_leaves_a_constant_one_finite():
 
 @pytest.mark.parametrize("model", MODELS)
 def test_it_learns_and_its_features_tell_a_changed_machine_apart(model, tmp_path):
-    encoder, fitter = fit(model, hum(length=810), 100, tmp_path, batch_size=8, validation=0)
+    encoder, fitter = fit(
+        model, hum(length=810), 100, tmp_path, {"log_every_n_steps": 1}, batch_size=8, validation=0
+    )
     errors = curve(fitter, "reconstruction" if model is ESNVAE else "train/loss")
     assert len(errors) == fitter.steps == (100 if model is ESNVAE else 300)
     for first in range(0, len(errors), 100):

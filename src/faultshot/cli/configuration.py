@@ -51,11 +51,13 @@ def build_job(config: dict[str, Any], overrides: dict[str, Any], sweep: str | No
         model["stages"][name] = _step(step, f"model.stages.{name}")
     model["scorer"] = _step(model.get("scorer"), "model.scorer")
     for name, callback in values["callbacks"].items():
+        if not isinstance(callback, partial):
+            raise InputError(f"callbacks.{name}: give it a _target_, or choose it with callbacks=NAME.")
         with _explained(f"callbacks.{name}"):
-            checked(callback) if isinstance(callback, partial) else None
+            checked(callback)
     with _explained("logger"):
         if isinstance(logger := values["logger"], partial):
-            checked(partial(logger, save_dir="", name=""))
+            checked(partial(logger, save_dir="", name=""))()  # Built once now, to find a missing package.
         else:
             values["logger"] = WandbSettings(**logger)
     with _explained(""):
@@ -140,6 +142,8 @@ def _explained(path: str) -> Iterator[None]:
         raise InputError(f"{key}: {str(cause).rstrip('.')}.") from None
     except ValidationError as error:
         raise _refusal(error, path) from None
+    except ModuleNotFoundError as error:
+        raise InputError(f"{path}: {' '.join(str(error).split())}") from None
 
 
 def _refusal(error: ValidationError, path: str) -> InputError:

@@ -93,10 +93,10 @@ class Model(LightningModule):
         return self(batch.x)
 
     def log_losses(self, loss: Tensor, **terms: Tensor) -> Tensor:
-        """Log a training step's loss, and its terms on the steps that reach a logger."""
-        self.log("train/loss", loss, prog_bar=True, batch_size=1)
+        """Log a loss and its terms where a logger or an epoch's end reads them: each takes a millisecond."""
         every = self.trainer.log_every_n_steps  # type: ignore[attr-defined]
-        if terms and every and (self.global_step + 1) % every == 0:
+        if every and ((self.global_step + 1) % every == 0 or self.trainer.is_last_batch):
+            self.log("train/loss", loss, prog_bar=True, batch_size=1)
             self.log_dict({f"train/{name}_loss": term for name, term in terms.items()}, batch_size=1)
         return loss
 

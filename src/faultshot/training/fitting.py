@@ -184,7 +184,11 @@ class Fitter:
 def _losses(rows: list[Row]) -> list[Row]:
     """The rows for a report's plot, where a term of the training loss goes by its bare name."""
     kept = [
-        {re.sub(r"train/(.*)_loss", r"\1", name): row[name] for name in row if name == "step" or "loss" in name}
+        {
+            re.sub(r"train/(.*)_loss", r"\1", name): row[name]
+            for name in row
+            if name == "step" or "loss" in name
+        }
         for row in rows
     ]
     return [row for row in kept if len(row) > 1]

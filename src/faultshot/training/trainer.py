@@ -26,7 +26,8 @@ from faultshot.errors import InputError
 from faultshot.training.callbacks import History, Reseed, ResumeCheckpoint, WholeCheckpoints, replay
 from faultshot.training.trainer_settings import TrainerSettings
 
-_LOGGED_STEPS, _VALIDATIONS = 200, 20
+_LOGGED_STEPS, _VALIDATIONS = 50, 20
+_SHORTER_EPOCHS = {"accumulate_grad_batches", "limit_train_batches", "overfit_batches"}
 
 # At import, so that it holds in DDP's processes too.
 for _library in ("pytorch_lightning", "lightning_fabric"):
@@ -92,6 +93,8 @@ class TrainerRun:
             length, steps = {}, chosen.get("max_steps") or batches * (chosen.get("max_epochs") or 1)
         elif module.automatic_optimization:
             length = {"max_steps": steps}
+            if _SHORTER_EPOCHS.isdisjoint(chosen):  # For the progress bar, which counts epochs.
+                length["max_epochs"] = math.ceil(steps / batches)
         else:
             length, history.most_batches = {"max_epochs": math.ceil(steps / batches)}, steps
         # With little data an epoch is a step or two, and validating each would take most of the time.
@@ -106,7 +109,7 @@ class TrainerRun:
             "plugins": [LightningEnvironment(), WholeCheckpoints()],
             "default_root_dir": self.folder,
             "check_val_every_n_epoch": epochs_apart,
-            "log_every_n_steps": max(1, steps // _LOGGED_STEPS),
+            "log_every_n_steps": min(50, max(1, steps // _LOGGED_STEPS)),
             "num_sanity_val_steps": 0,
             "enable_model_summary": False,
             "enable_progress_bar": sys.stdout.isatty(),
