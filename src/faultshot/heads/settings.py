@@ -108,7 +108,9 @@ class MonitorSettings(_Frozen):
     tail_cap: PositiveFloat = 2.0
     """The highest measured limit for 5%, in medians. A few odd recordings must not blind the monitor."""
     outlier_margin: PositiveFloat = 1.3
-    """An outlier lies this far beyond both the limit and the highest held-out score."""
+    """An outlier lies this far beyond both the limit and 99% of the held-out windows; an extreme one, all of them."""
+    short_limit: Annotated[float, Field(ge=1)] = 1.3
+    """A recording shorter than a window is judged if it needs at most this multiple of a window's limit."""
 
     # Naming
     reach: PositiveFloat = 0.76
@@ -143,7 +145,7 @@ class MonitorSettings(_Frozen):
     """Stretches above the limit are an alarm when their log scores, each capped at that of 2, add up to this
     within two horizons. So a fault that comes and goes is found, while one odd stretch is not."""
     recurrence_seconds: PositiveFloat = 60.0
-    """Two bursts of outliers within this time, or within the horizon, are an alarm. One is a note."""
+    """Bursts of outliers are counted over this time, or over two horizons. One is a note."""
     least_judged: Share = 0.5
     """A file is unjudged, rather than healthy, if less of it could be judged."""
     standstill_db: PositiveFloat = 20.0

@@ -23,7 +23,10 @@ class Threshold(BaseModel):
     limits: tuple[PositiveFloat, ...]
     """For a recording of each length. Fewer windows are noisier, so they get more room."""
     outlier: PositiveFloat
-    """For a single window: beyond all that healthy ones reached."""
+    extreme: PositiveFloat
+    """For a single window: well beyond 99% of the healthy ones, and beyond them all."""
+    outlier_rate: float = 0.0
+    """The share of healthy windows that were outliers, as from a machine's own rare clicks."""
     scatter: float
     """How far 95% of healthy windows lie from another stretch, under the distance that names faults."""
 

@@ -1,16 +1,18 @@
-"""When stretches and outliers amount to an alarm. A false alarm must be no likelier for a longer recording."""
+"""When stretches and outliers amount to an alarm, so that a long recording has few more false ones than a short."""
 
 import math
 from collections import deque
+from dataclasses import dataclass
 
-from faultshot.heads.settings import MonitorSettings
-from faultshot.heads.threshold import Threshold
-from faultshot.monitor.judge import Step
+from faultshot.monitor.judge import Judge, Step
+from faultshot.monitor.tally import bounded_log
 
 _LONGEST_HORIZON_SECONDS = 600
 _LONGEST_KNOCK = 2
 """In windows: a knock may fall on the border between two."""
 _MOST_EXCESS = math.log(2)
+_CHANCE = 1e-4
+"""Bursts of outliers are an alarm when the healthy machine's own would be this unlikely to add up to so many."""
 
 
 class _MovingSum:
@@ -29,47 +31,55 @@ class _MovingSum:
         return self.total / len(self.values) if self.values else 0.0
 
 
+@dataclass
+class _Burst:
+    first: int
+    last: int
+    extremes: int = 0
+
+
 class AlarmRule:
     """Three things raise an alarm: a mean score above the limit over the horizon, or over all of a shorter
     recording; enough stretches above the limit; and outliers that last or recur.
     """
 
-    def __init__(
-        self, threshold: Threshold, settings: MonitorSettings, span: int, window_seconds: float
-    ) -> None:
-        self.threshold, self.settings, self.span = threshold, settings, span
-        wanted = settings.horizon * max(span, round(threshold.lengths[-1]))
-        self.horizon = max(2 * span, min(wanted, round(_LONGEST_HORIZON_SECONDS / window_seconds)))
-        self.memory = max(2 * settings.horizon * span, round(settings.recurrence_seconds / window_seconds))
-        self.logs, self.margins = _MovingSum(self.horizon), _MovingSum(self.horizon)
-        self.excess = _MovingSum(2 * settings.horizon * span)
+    def __init__(self, judge: Judge, span: int) -> None:
+        self.threshold, self.settings, self.span = judge.threshold, judge.settings, span
+        stretches, seconds = self.settings.horizon, judge.window_seconds
+        wanted = stretches * max(span, round(self.threshold.lengths[-1]))
+        self.horizon = max(2 * span, min(wanted, round(_LONGEST_HORIZON_SECONDS / seconds)))
+        self.memory = max(2 * stretches * span, round(self.settings.recurrence_seconds / seconds))
         self.windows = 0
-        self.bursts: deque[list[int]] = deque(maxlen=2)
-        """The first and last window of the latest runs of outliers."""
-        self.last_above = -math.inf
+        self.above = 0.0
+        """The latest stretch's score."""
+        self.bursts: deque[_Burst] = deque()
+        self._logs, self._margins = _MovingSum(self.horizon), _MovingSum(self.horizon)
+        self._excess = _MovingSum(2 * stretches * span)
+        self._extreme = self.threshold.extreme / float(self.threshold.limit(1))
         self._gain = 1.0
+        """A mean over more windows than a stretch has a lower limit."""
+        self._last_above = self._outliers_until = -math.inf
 
     def add(self, step: Step) -> None:
         self.windows += 1
+        self.above = 0.0
         if step.is_outlier:
-            if self.bursts and self.bursts[-1][1] == self.windows - 1:
-                self.bursts[-1][1] = self.windows
-            else:
-                self.bursts.append([self.windows, self.windows])
+            self._add_outlier(step.ratio > self._extreme)
         if step.stretch and not math.isnan(step.stretch.ratio):
-            ratio, margin = min(max(step.stretch.ratio, 1e-30), 1e30), step.stretch.margin
-            self.logs.add(math.log(ratio))
-            self.margins.add(margin)
-            self.excess.add(min(math.log(max(ratio, margin, 1)), _MOST_EXCESS) / self.span)
-            if max(ratio, margin) > 1:
-                self.last_above = self.windows
-            if self.span < self.windows <= self.horizon:
+            if self.span < self.windows <= min(self.horizon, self.threshold.lengths[-1]):
                 self._gain = float(self.threshold.limit(self.span) / self.threshold.limit(self.windows))
+            ratio, margin = step.stretch.ratio, step.stretch.margin
+            self._logs.add(bounded_log(ratio))
+            self._margins.add(margin)
+            self._excess.add(min(math.log(max(ratio, margin, 1)), _MOST_EXCESS) / self.span)
+            self.above = max(ratio * self._gain, margin)
+            if self.above > 1:
+                self._last_above = self.windows
 
     @property
     def score(self) -> float:
         """The mean over the horizon, or over what there is of it."""
-        return max(math.exp(self.logs.mean) * self._gain, self.margins.mean)
+        return max(math.exp(self._logs.mean) * self._gain, self._margins.mean) if self._logs.values else 0.0
 
     @property
     def settled(self) -> bool:
@@ -77,15 +87,34 @@ class AlarmRule:
 
     @property
     def raised(self) -> bool:
-        still_above = self.windows - self.last_above < 2 * self.span
-        sustained = self.excess.total > self.settings.excess or (self.settled and self.score > 1)
-        return (still_above and sustained) or self._outliers_persist()
+        sustained = self._excess.total > self.settings.excess or (self.settled and self.score > 1)
+        return (
+            sustained and self.windows - self._last_above < 2 * self.span
+        ) or self.windows < self._outliers_until
 
-    def _outliers_persist(self) -> bool:
-        if not self.bursts:
-            return False
-        first, last = self.bursts[-1]
-        if last - first >= _LONGEST_KNOCK and self.windows - last < self.span:
-            return True
-        pause = first - self.bursts[0][1]
-        return 0 < pause <= self.memory and self.windows - last < max(self.span, min(2 * pause, self.memory))
+    def _add_outlier(self, is_extreme: bool) -> None:
+        bursts, now = self.bursts, self.windows
+        if not bursts or bursts[-1].last < now - 1:
+            bursts.append(_Burst(now, now))
+        bursts[-1].last = now
+        bursts[-1].extremes += is_extreme
+        while now - bursts[0].last > self.memory:
+            bursts.popleft()
+        rate = self.threshold.outlier_rate
+        lasts = (bursts[-1].extremes if rate else now - bursts[-1].first + 1) > _LONGEST_KNOCK
+        recurs = len(bursts) > 1 and (
+            sum(burst.extremes > 0 for burst in bursts) > 1
+            or _at_least(len(bursts), rate * min(now, self.memory)) < _CHANCE
+        )
+        if lasts or recurs:
+            # Held over the pauses between bursts.
+            pause = bursts[-1].first - bursts[-2].last if recurs else 0
+            self._outliers_until = now + max(self.span, min(2 * pause, self.memory))
+
+
+def _at_least(count: int, expected: float) -> float:
+    """The Poisson probability, as a geometric bound on its tail."""
+    if expected >= count:
+        return 1.0
+    log_chance = count * math.log(expected or 1e-30) - expected - math.lgamma(count + 1)
+    return math.exp(log_chance) / (1 - expected / (count + 1))

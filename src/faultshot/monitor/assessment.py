@@ -1,24 +1,22 @@
 """From windows to verdicts: the one rule that `predict`, `watch` and `trend` share."""
 
 import math
-from collections import Counter, deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import replace
 from typing import NamedTuple
 
 from faultshot.errors import InputError
 from faultshot.monitor.alarm import AlarmRule
+from faultshot.monitor.coverage import Coverage
 from faultshot.monitor.judge import Judge, Step, Stretch, Unjudged
-from faultshot.monitor.labels import GAPS, IDLE, TOO_SHORT
 from faultshot.monitor.method import Measured
 from faultshot.monitor.screening import Screening, Trouble
-from faultshot.monitor.survey import SHORTEST_STANDSTILL_SECONDS
+from faultshot.monitor.tally import Tally
 from faultshot.monitor.verdict import Reason, Status, Verdict, clock
 from faultshot.recordings.source import Source
 
-_FAILED_SENSOR_SECONDS = 10
-_LOOSEST_SHORT_LIMIT = 2
-"""A recording shorter than a window is healthy only if its limit is at most so many times the usual."""
+_MOST_KNOCKS_NAMED = 5
 
 
 class Moment(NamedTuple):
@@ -35,60 +33,59 @@ class Moment(NamedTuple):
     trouble: Trouble | None = None
 
 
-@dataclass
-class _Tally:
-    start: float
-    end: float = 0.0
-    seconds: float = 0.0
-    count: int = 0
-    logs: float = 0.0
-    latest: Stretch | None = None
-    trouble: Trouble | None = None
-
-    @property
-    def when(self) -> str:
-        return f"for {clock(self.seconds)}, between {clock(self.start)} and {clock(self.end)}"
+class _Evidence(NamedTuple):
+    window: int
+    step: Step
+    stretch: Stretch
+    score: float
 
 
-@dataclass(eq=False)
 class Assessment:
-    """Of one recording. Run through `moments`, then ask for the `verdict`."""
+    """Of one recording. Run through `moments`, then ask for the `verdict`.
 
-    source: Source
-    batches: Iterable[Measured]
-    judge: Judge
-    screening: Screening
-    smooth: int | None
-    """The windows in a stretch, if not the monitor's own number."""
-    unnamed: str
-    """The label of an alarm that matches no fault."""
-    explain: Callable[[Stretch], tuple[Reason, ...]]
-    _alarms: dict[str, _Tally] = field(default_factory=dict)
-    _troubles: dict[str, _Tally] = field(default_factory=dict)
+    Args:
+        source: Gives the name and the reader's notes.
+        batches: Its windows.
+        judge: Of the monitor.
+        screening: Of the monitor.
+        smooth: The windows in a stretch, if not the monitor's own number. With 1 each window is judged alone.
+        unnamed: The label of an alarm that matches no fault.
+        explain: Gives the reasons.
+    """
 
-    def __post_init__(self) -> None:
-        judge = self.judge
-        self.span = self.smooth or judge.threshold.span
+    def __init__(
+        self,
+        source: Source,
+        batches: Iterable[Measured],
+        judge: Judge,
+        screening: Screening,
+        smooth: int | None,
+        unnamed: str,
+        explain: Callable[[Stretch], tuple[Reason, ...]],
+    ) -> None:
+        self.source, self.batches, self.judge, self.unnamed, self.explain = (
+            source,
+            batches,
+            judge,
+            unnamed,
+            explain,
+        )
+        self.span, self.singly = smooth or judge.threshold.span, smooth == 1
         self.healthy = judge.naming.labels[0]
-        self.rule = AlarmRule(judge.threshold, judge.settings, self.span, judge.window_seconds)
-        self._recent: deque[Step | Unjudged] = deque(maxlen=2 * max(self.span, 2))
-        self._recent_troubles = 0
-        self._abnormal: deque[tuple[int, Step, float]] = deque()
+        self.rule, self.coverage = AlarmRule(judge, self.span), Coverage(judge, screening, self.span)
+        self._pending: deque[_Evidence] = deque()
         """What is above the limit, and not yet part of an alarm."""
-        self._current: tuple[Stretch, float] | None = None
-        self._judged, self._all = _Tally(math.nan), _Tally(math.nan)
+        self._latest: _Evidence | None = None
+        self._latest_abnormal: _Evidence | None = None
+        self._alarms: dict[str, Tally] = defaultdict(Tally)
+        self._examples: dict[str, Stretch] = {}
         self._said: set[Status | None] = set()
         self._knocks: list[float] = []
-        self._highest, self._stopped, self._filled = 0.0, 0.0, 1.0
-        self._failed: Trouble | None = None
+        self._outlier_ratio = self._highest = 0.0
 
     def moments(self) -> Iterator[Moment]:
-        for step in self.judge.steps(self._noting_short(self.batches), self.span, singly=self.smooth == 1):
-            self._recent_troubles += isinstance(step, Unjudged)
-            if len(self._recent) == self._recent.maxlen:
-                self._recent_troubles -= isinstance(self._recent[0], Unjudged)
-            self._recent.append(step)
-            _count(self._all, step, step.ratio)
+        for step in self.judge.steps(self._noting_short(), self.span, self.singly):
+            self.coverage.add(step)
             moment = self._after_trouble(step) if isinstance(step, Unjudged) else self._after(step)
             self._said.add(moment.status)
             yield moment
@@ -104,7 +101,7 @@ class Assessment:
         return whole.status not in self._said
 
     def verdict_at(self, moment: Moment) -> Verdict:
-        stretch, alarm = moment.stretch, moment.status == "alarm"
+        stretch = moment.stretch
         return Verdict(
             self.source.name,
             moment.label,
@@ -115,185 +112,113 @@ class Assessment:
             moment.end,
             (moment.trouble.cause,) if moment.trouble else (),
             moment.judged,
-            self.explain(stretch) if stretch and alarm else (),
+            self.explain(stretch) if stretch and moment.status == "alarm" else (),
         )
 
     def verdict(self) -> Verdict:
         """On all of the recording. An alarm comes first, then anything that left the machine unwatched."""
-        rule = self.rule
-        if not self._all.seconds:
+        coverage, share = self.coverage, self.coverage.share
+        if coverage.everything.seconds <= 0:
             raise InputError(f"{self.source.name} holds no samples")
-        whole = rule.score if self._judged.count and not rule.settled else 0.0
-        if whole > 1:
+        whole = 0.0 if self.rule.settled else self.rule.score
+        if whole > 1 and self._latest:
+            self._pending = self._pending or deque(
+                [] if self._alarms else [self._latest._replace(score=whole)]
+            )
             self._confirm()
-        judged = self._judged.seconds / max(self._all.seconds, 1e-30)
         if self._alarms:
             label, tally = max(self._alarms.items(), key=lambda item: (item[1].count, item[1].logs))
-            score = whole if whole > 1 else max(math.exp(tally.logs / tally.count), 1 + 1e-6)
-            moment = Moment(tally.start, tally.end, "alarm", label, score, judged, tally.latest)
-        elif trouble := self._unwatched():
-            tally = self._troubles.get(trouble.label, self._all)
-            score = math.exp(self._all.logs / self._all.count) if self._all.count else math.nan
-            moment = Moment(tally.start, tally.end, "unjudged", trouble.label, score, judged, None, trouble)
+            score = whole if whole > 1 else tally.score
+            moment = Moment(tally.start, tally.end, "alarm", label, score, share, self._examples[label])
+        elif trouble := coverage.unwatched():
+            tally, score = (
+                coverage.unjudged.get(trouble.label, coverage.everything),
+                coverage.everything.score,
+            )
+            moment = Moment(tally.start, tally.end, "unjudged", trouble.label, score, share, None, trouble)
         else:
-            tally, score = self._judged, min(max(whole, self._highest), 1)
-            moment = Moment(tally.start, tally.end, "healthy", self.healthy, score, judged, tally.latest)
+            tally, score = coverage.judged, min(max(whole, self._highest), 1)
+            stretch = self._latest.stretch if self._latest else None
+            moment = Moment(tally.start, tally.end, "healthy", self.healthy, score, share, stretch)
         verdict = self.verdict_at(moment)
-        return Verdict(
-            **vars(verdict)
-            | {"notes": (*verdict.notes, *self._notes(moment), *dict.fromkeys(self.source.notes))}
+        notes = (
+            *verdict.notes,
+            *coverage.notes(moment.trouble),
+            *self._notes(),
+            *dict.fromkeys(self.source.notes),
         )
+        return replace(verdict, notes=notes)
 
-    def _noting_short(self, batches: Iterable[Measured]) -> Iterator[Measured]:
-        for batch in batches:
+    def _noting_short(self) -> Iterator[Measured]:
+        for batch in self.batches:
             if batch.filled < 1:
-                # These samples were first reported as too few for a window.
-                self._filled = batch.filled
-                self._all.seconds += batch.skipped
-                self._troubles[GAPS].seconds += batch.skipped
+                self.coverage.add_short(batch.filled)
             yield batch
 
     def _after(self, step: Step) -> Moment:
-        rule, stretch = self.rule, step.stretch
+        rule, stretch, judged = self.rule, step.stretch, self.coverage.recent_share
         rule.add(step)
-        _count(self._judged, step, step.ratio)
+        if step.is_outlier:
+            self._outlier_ratio = max(self._outlier_ratio, step.ratio)
+            if rule.bursts[-1].first == rule.windows and len(self._knocks) <= _MOST_KNOCKS_NAMED:
+                self._knocks.append(step.start)
         if stretch is None:
-            return Moment(step.start, step.end, None, self.healthy, math.nan, 1.0)
-        self._judged.latest = stretch
-        if self.smooth == 1:
-            score = max(stretch.ratio, stretch.margin)
-            if score <= 1:
-                return Moment(step.start, step.end, "healthy", self.healthy, score, 1.0, stretch)
-            self._abnormal.append((rule.windows, step, score))
-            self._confirm()
-            return Moment(step.start, step.end, "alarm", self._label(stretch), score, 1.0, stretch)
-        above = max(stretch.ratio if stretch.ratio > 1 else 0, stretch.margin)
-        if above > 1 or step.is_outlier or (rule.windows == self.span and rule.bursts):
-            score = above if above > 1 else max(one.ratio for one in self._recent if isinstance(one, Step))
-            self._abnormal.append((rule.windows, step, score))
-            self._current = stretch, score
-        while self._abnormal and rule.windows - self._abnormal[0][0] > max(rule.memory, rule.horizon):
-            self._abnormal.popleft()
-        if step.is_outlier and rule.bursts[-1][0] == rule.windows and len(self._knocks) < 100:
-            self._knocks.append(step.start)
+            return Moment(step.start, step.end, None, self.healthy, math.nan, judged)
+        own = max(stretch.ratio, stretch.margin) if self.singly else rule.above
+        self._latest = _Evidence(rule.windows, step, stretch, own if own > 1 else self._outlier_ratio)
+        self._outlier_ratio = 0.0
+        if self._latest.score > 1:
+            self._latest_abnormal = self._latest
+            self._pending.append(self._latest)
+        while self._pending and rule.windows - self._pending[0].window > max(rule.memory, rule.horizon):
+            self._pending.popleft()
         if rule.settled:
             self._highest = max(self._highest, rule.score)
-        judged = self._recent_share()
-        if rule.raised and self._current:
+
+        if (own > 1 if self.singly else rule.raised) and (shown := self._latest_abnormal):
             self._confirm()
-            stretch, score = self._current
-            return Moment(step.stretch.start, step.end, "alarm", self._label(stretch), score, judged, stretch)  # type: ignore[union-attr]
-        if judged < self.judge.settings.least_judged:
-            return self._unjudged(step.start, step.end, judged)
-        undecided = not rule.settled and rule.score > 1
-        score = min(rule.score if math.isnan(stretch.ratio) or above > 1 else stretch.ratio, rule.score, 1)
-        return Moment(
-            stretch.start, step.end, None if undecided else "healthy", self.healthy, score, judged, stretch
-        )
+            label = shown.stretch.fault or self.unnamed
+            return Moment(stretch.start, step.end, "alarm", label, shown.score, judged, shown.stretch)
+        if self.singly:
+            return Moment(step.start, step.end, "healthy", self.healthy, own, 1.0, stretch)
+        if trouble := self.coverage.recent_trouble():
+            return Moment(step.start, step.end, "unjudged", trouble.label, math.nan, judged, None, trouble)
+        status: Status | None = None if not rule.settled and rule.score > 1 else "healthy"
+        score = own if 0 < own <= 1 else min(rule.score, 1)
+        return Moment(stretch.start, step.end, status, self.healthy, score, judged, stretch)
 
     def _after_trouble(self, step: Unjudged) -> Moment:
-        tally = self._troubles.setdefault(step.trouble.label, _Tally(step.start, trouble=step.trouble))
-        _count(tally, step, step.ratio)
-        if step.trouble.label == IDLE:
-            self._stopped += step.seconds * bool(self._judged.count)
-        elif step.trouble.label != GAPS:
-            failed = [
-                one.seconds
-                for one in self._recent
-                if isinstance(one, Unjudged) and one.trouble.label not in (IDLE, GAPS)
+        if self.rule.bursts and self.rule.bursts[-1].last == self.rule.windows and self._knocks:
+            # It was the edge of what follows.
+            self._knocks = [
+                time for time in self._knocks if step.start - time > 3 * self.judge.window_seconds
             ]
-            if len(failed) >= max(self.span, 2) or (
-                len(failed) > 1 and sum(failed) >= _FAILED_SENSOR_SECONDS
-            ):
-                self._failed = self._failed or step.trouble
-        judged = self._recent_share()
-        if self.smooth == 1:
-            return Moment(
-                step.start, step.end, "unjudged", step.trouble.label, step.ratio, 0.0, None, step.trouble
-            )
-        moment = self._unjudged(step.start, step.end, judged)
-        enough = (
-            sum(one.seconds for one in self._recent) > 1.5 * self.judge.window_seconds
-            or len(self._recent) == self._recent.maxlen
-        )
-        return (
-            moment if enough and judged < self.judge.settings.least_judged else moment._replace(status=None)
-        )
-
-    def _unjudged(self, start: float, end: float, judged: float) -> Moment:
-        troubles = [one.trouble for one in self._recent if isinstance(one, Unjudged)]
-        label = Counter(trouble.label for trouble in troubles).most_common(1)[0][0]
-        trouble = next(trouble for trouble in reversed(troubles) if trouble.label == label)
-        return Moment(start, end, "unjudged", label, math.nan, judged, None, trouble)
-
-    def _recent_share(self) -> float:
-        if not self._recent_troubles:
-            return 1.0
-        judged = sum(one.seconds for one in self._recent if isinstance(one, Step))
-        return judged / sum(one.seconds for one in self._recent)
-
-    def _label(self, stretch: Stretch) -> str:
-        return stretch.fault or self.unnamed
+        trouble = step.trouble if self.singly else self.coverage.recent_trouble()
+        status: Status | None = "unjudged" if trouble else None
+        trouble, judged = trouble or step.trouble, 0.0 if self.singly else self.coverage.recent_share
+        return Moment(step.start, step.end, status, trouble.label, step.ratio, judged, None, trouble)
 
     def _confirm(self) -> None:
-        while self._abnormal:
-            _, step, score = self._abnormal.popleft()
-            assert step.stretch
-            start = step.start if step.is_outlier and self.rule.windows > self.span else step.stretch.start
-            tally = self._alarms.setdefault(self._label(step.stretch), _Tally(start))
-            _count(tally, step, score)
-            # The reasons come from a stretch that is as abnormal as most.
-            if tally.latest is None or math.log(max(score, 1e-30)) * tally.count >= tally.logs:
-                tally.latest = step.stretch
+        while self._pending:
+            window, step, stretch, score = self._pending.popleft()
+            label = stretch.fault or self.unnamed
+            tally = self._alarms[label]
+            tally.add(step, score, step.start if step.is_outlier and window > self.span else stretch.start)
+            # The reasons come from a stretch that is at least as abnormal as most.
+            if label not in self._examples or score >= tally.score:
+                self._examples[label] = stretch
 
-    def _unwatched(self) -> Trouble | None:
-        """Why `healthy` cannot be said, although nothing raised an alarm."""
-        threshold, window = self.judge.threshold, self.judge.window_seconds
-        if self._failed:
-            return self._failed
-        idle = self._troubles.get(IDLE)
-        if (
-            idle
-            and not self.screening.stops
-            and self._stopped >= max(SHORTEST_STANDSTILL_SECONDS, 1.5 * window)
-        ):
-            return Trouble(
-                IDLE, "the machine stopped, or fell far fainter, which it never did in the healthy data"
-            )
-        expected = self._all.seconds - (idle.seconds if idle and self._judged.count >= self.span else 0)
-        if not self._judged.count or self._judged.seconds < self.judge.settings.least_judged * expected:
-            return max(self._troubles.values(), key=lambda tally: tally.seconds).trouble
-        if threshold.limit(self._filled) > _LOOSEST_SHORT_LIMIT * threshold.limit(1):
-            return too_short(self._filled * window, window)
-        return None
-
-    def _notes(self, chosen: Moment) -> Iterator[str]:
-        partly = self._judged.count > 0
-        for label, tally in self._troubles.items():
-            if partly and tally.trouble and tally.seconds > 1e-6:
-                cause = "" if tally.trouble is chosen.trouble else f": {tally.trouble.cause}"
-                yield f"not judged ({label}) {tally.when}{cause}"
-        if self.rule.windows >= 2 * self.span:
-            for label, tally in self._alarms.items():
-                if len(self._alarms) > 1 or tally.seconds < self._judged.seconds / 2:
-                    yield f"{label} {tally.when}"
+    def _notes(self) -> Iterator[str]:
+        judged = self.coverage.judged
+        for label, tally in self._alarms.items():
+            in_part = len(self._alarms) > 1 or tally.seconds < judged.seconds / 2
+            # The stretches at a fault's edges are half healthy, and may miss its name.
+            if (
+                in_part
+                and judged.count >= 2 * self.span
+                and (len(self._alarms) == 1 or tally.count >= self.span)
+            ):
+                yield f"{label} {tally.when}"
         if self._knocks and not self._alarms:
-            yield f"a lone knock or glitch at {', '.join(map(clock, self._knocks[:5]))}{' and later' * (len(self._knocks) > 5)}"
-
-
-def too_short(seconds: float, window_seconds: float) -> Trouble:
-    return Trouble(
-        TOO_SHORT,
-        f"its longest gap-free stretch of {seconds:.3g} s is too short beside the monitor's window of "
-        f"{window_seconds:.3g} s: record for longer",
-    )
-
-
-def _count(tally: _Tally, step: Step | Unjudged, score: float) -> None:
-    if math.isnan(tally.start):
-        tally.start = step.start
-    tally.end = max(tally.end, step.end)
-    tally.seconds += step.seconds
-    if not math.isnan(score):
-        tally.count += 1
-        tally.logs += math.log(min(max(score, 1e-30), 1e30))
+            times = ", ".join(map(clock, self._knocks[:_MOST_KNOCKS_NAMED]))
+            yield f"a lone knock or glitch at {times}{' and later' * (len(self._knocks) > _MOST_KNOCKS_NAMED)}"

@@ -174,10 +174,7 @@ class Judge:
         kept = ~(odd & alone[:, None])
         counts = kept.sum(1)
         means, scores = (_means(part, members, kept) for part in (held.vectors, held.scores[:, None]))
-        if span == 1:
-            ratios = held.ratios[ends]
-        else:
-            ratios = self.ratios(means, scores[:, 0], np.maximum(counts, 1))
+        ratios = held.ratios[ends] if span == 1 else self.ratios(means, scores[:, 0], np.maximum(counts, 1))
 
         # Where a fault comes and goes, the healthy windows between would blur its name.
         rest = (held.ratios[members] * ~odd).sum(1) / np.maximum((~odd).sum(1), 1)

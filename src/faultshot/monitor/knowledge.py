@@ -12,7 +12,8 @@ import torch
 from faultshot.errors import InputError
 from faultshot.heads.naming import Condition, Naming
 from faultshot.heads.scorer import Scorer
-from faultshot.monitor.assessment import Assessment, too_short
+from faultshot.monitor.assessment import Assessment
+from faultshot.monitor.coverage import too_short
 from faultshot.monitor.contents import Contents
 from faultshot.monitor.enrolment import Enrolment, combined_screening, enrol
 from faultshot.monitor.judge import Judge, Stretch
@@ -27,6 +28,7 @@ from faultshot.recordings.recording import Recording
 from faultshot.recordings.source import Source
 
 _ALREADY_HEALTHY = 0.7
+_EXPLAINED_AWAY = 0.95
 
 
 class Knowledge:
@@ -86,27 +88,29 @@ class Knowledge:
         after = Knowledge(replace(contents, enrolments=[*contents.enrolments, new]))
         if not strict:
             return after, []
-        if label == contents.enrolments[0].label:
-            for fault in contents.enrolments[1:]:
-                if fault.label != label and self._notices(fault) > after._notices(fault):
-                    raise InputError(
-                        f"{source.name} cannot be enrolled as {label!r}, because the fault {fault.label!r} would "
-                        "then pass as healthy. If that was no fault, remove it first"
-                    )
         assessment = self.assess(source)
         deque(assessment.moments(), maxlen=0)
         earlier = assessment.verdict().label
+        for fault in contents.enrolments[1:] if label == contents.enrolments[0].label else ():
+            if fault.label != label and self._is_blinded(after, fault, resembles=earlier == fault.label):
+                raise InputError(
+                    f"{source.name} cannot be enrolled as {label!r}, because the fault {fault.label!r} would "
+                    "then pass as healthy. If that was no fault, remove it first"
+                )
         if earlier == label or earlier not in self.judge.naming.labels:
             return after, []
-        return after, [
-            f"{label!r} cannot be told safely from {earlier!r}, which {source.name} passed for: verdicts may mix the two"
-        ]
+        mixed = f"{label!r} cannot be told safely from {earlier!r}, which {source.name} passed for"
+        return after, [f"{mixed}: verdicts may mix the two"]
 
-    def _notices(self, fault: Enrolment) -> int:
-        """2 if the scorer raises an alarm for it, 1 if only its name does, otherwise 0."""
-        if (self.judge.ratios(fault.prototypes, fault.scores, fault.counts.numpy()) > 1).any():
-            return 2
-        return int(self.judge.naming.distinct[self.judge.naming.labels.index(fault.label)])
+    def _is_blinded(self, after: "Knowledge", fault: Enrolment, resembles: bool) -> bool:
+        """The enrolled recording itself is the easiest case: others of its kind lie nearer the new state."""
+        before, now = (
+            one.judge.ratios(fault.prototypes, fault.scores, fault.counts.numpy()).max()
+            for one in (self, after)
+        )
+        number = self.judge.naming.labels.index(fault.label)
+        lost_name = now <= 1 and self.judge.naming.distinct[number] > after.judge.naming.distinct[number]
+        return bool(now <= 1 < before or lost_name or (resembles and now < _EXPLAINED_AWAY * before))
 
     @torch.no_grad()
     def _judge(self, healthy: list[Enrolment]) -> Judge:

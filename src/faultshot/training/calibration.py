@@ -71,12 +71,23 @@ def calibrate(
         for length, (scores, domains) in scored.items()
     ]
     limits = np.maximum.accumulate(limits[::-1])[::-1].tolist()
-    highest = max(limits[list(scored).index(1)], float(np.quantile(scored[1][0], 0.999)))
+    windows, single = scored[1][0], limits[list(scored).index(1)]
+    # A recording so short that it needs a far wider limit could hide a fault.
+    kept = {
+        length: limit
+        for length, limit in zip(scored, limits, strict=True)
+        if limit <= settings.short_limit * single
+    }
+    outlier, extreme = (
+        settings.outlier_margin * np.quantile(windows, [0.99, 0.999]).clip(min=single)
+    ).tolist()
     return scorer, Threshold(
         span=span,
-        lengths=tuple(scored),
-        limits=tuple(limits),
-        outlier=settings.outlier_margin * highest,
+        lengths=tuple(kept),
+        limits=tuple(kept.values()),
+        outlier=outlier,
+        extreme=extreme,
+        outlier_rate=float((windows > outlier).mean()),
         scatter=float(torch.cat(strays).quantile(0.95)),
     )
 

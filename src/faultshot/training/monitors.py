@@ -25,7 +25,7 @@ from faultshot.parts.stage import Stage
 from faultshot.training.calibration import calibrate
 
 _STRETCH_SECONDS, _SHORTEST_SPAN = 60, 4
-_CROPS = (0.25, 0.5, 0.9)
+_CROPS = (0.25, 0.5, 0.9, 0.99)
 _CROPPED_WINDOWS, _CROPPED_VALUES, _PROFILE_VALUES = 48, 2**21, 2**22
 
 

@@ -77,14 +77,18 @@ def migrate(
     centres, spread = tensors["cluster.centres"], tensors["cluster.spread"]
     if stored.detector:
         scorer: Stage = stored.detector
-        threshold = Threshold(span=1, lengths=(0.5, 1), limits=(1, 1), outlier=2, scatter=float(spread))
+        threshold = Threshold(
+            span=1, lengths=(0.5, 1), limits=(1, 1), outlier=2, extreme=2, scatter=float(spread)
+        )
     else:
         scorer = NearestCentre(stored.distance)
         steady = ((1.2 + 0.6 / tensors["cluster.recordings"]) * spread).maximum(
             1.5 * tensors["cluster.drift"]
         )
         scorer.remember(centres=centres, radii=torch.stack([steady, spread]))
-        threshold = Threshold(span=_SPAN, lengths=(1,), limits=(1,), outlier=1.5, scatter=float(spread))
+        threshold = Threshold(
+            span=_SPAN, lengths=(1,), limits=(1,), outlier=1.5, extreme=1.5, scatter=float(spread)
+        )
     screening = Screening(
         quietest=tensors["profile.level"].tolist(),
         roughness=tensors["profile.roughness"].tolist(),
