@@ -141,7 +141,7 @@ class MonitorSettings(_Frozen):
     """The most windows that are averaged into a stretch."""
     horizon: PositiveInt = 6
     """The stretches over which scores are averaged, so that a long log has no more false alarms than a short."""
-    excess: PositiveFloat = 1.2
+    excess: PositiveFloat = 0.4
     """Stretches above the limit are an alarm when their log scores, each capped at that of 2, add up to this
     within two horizons. So a fault that comes and goes is found, while one odd stretch is not."""
     recurrence_seconds: PositiveFloat = 60.0
