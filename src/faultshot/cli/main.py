@@ -16,6 +16,7 @@ COMMANDS = {
     "enroll": "teach a saved monitor a new fault or healthy state, with no training",
     "conditions": "list the conditions that a saved monitor knows, or remove one",
     "watch": "print verdicts as data arrives in a growing log or on standard input",
+    "trend": "chart a long log or a series of snapshots on one page, with when the alarm began and why",
     "inspect": "show what is read from a recording",
     "evaluate": "compute the official DCASE metrics of submission files",
     "report": "compare finished runs on one page",

@@ -1,89 +1,143 @@
 """A recording's verdicts and spectra over time, in a bounded number of slots."""
 
+import heapq
 import math
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from faultshot.monitor.assessment import Assessment, Moment
+from faultshot.monitor.baseline import Baseline
 from faultshot.monitor.monitor import Monitor
 
+NO_DATA = "no data"
+MOST_PAUSES = 30
 _MOST_SLOTS = 800
-_GRAVITY = {"healthy": 0, "unjudged": 1, "alarm": 2}
+
+
+class Pause(NamedTuple):
+    """A time without verdicts: a standstill, a failed sensor or a gap. The longer one compares as greater."""
+
+    seconds: float
+    start: float
+    label: str
+    cause: str
 
 
 @dataclass
 class Slot:
-    gravest: Moment | None = None
-    """An alarm if there was any, else the highest score."""
-    labels: Counter[str] = field(default_factory=Counter)
-    """The moments under each label."""
-    outside: np.ndarray | float = 0.0
+    worst: Moment | None = None
+    """Of the judged moments: an alarm if there was any, and then the highest score."""
+    unjudged: Counter[str] = field(default_factory=Counter)
+    """Seconds under each label of a `Pause`."""
+    total: np.ndarray | float = 0.0
     spectra: int = 0
-    """The sum, and the number, of spectra in dB outside the healthy range."""
+    """The sum, and the number, of the spectrum's changes in dB."""
 
     def merge(self, other: "Slot") -> "Slot":
-        gravest = max(filter(None, (self.gravest, other.gravest)), key=_gravity, default=None)
+        worst = max(filter(None, (self.worst, other.worst)), key=_severity, default=None)
         return Slot(
-            gravest, self.labels + other.labels, self.outside + other.outside, self.spectra + other.spectra
+            worst, self.unjudged + other.unjudged, self.total + other.total, self.spectra + other.spectra
         )
 
 
-@dataclass(frozen=True)
 class History:
-    edges: np.ndarray
-    """Of the slots, in seconds. They double in width whenever the recording outgrows them."""
-    slots: list[Slot]
-    shape: tuple[int, ...]
-    """Channels and bands."""
+    """Takes the moments of an assessment that was made `with_spectra`.
+
+    Args:
+        monitor: That made the assessment.
+        baseline: What spectra are compared with.
+        span: The windows in a stretch.
+    """
+
+    def __init__(self, monitor: Monitor, baseline: Baseline, span: int) -> None:
+        self.baseline, self.span, self.window = baseline, span, monitor.layout.seconds
+        self.slots: list[Slot] = []
+        self.width = self.window
+        """Of a slot, in seconds. It doubles whenever the recording outgrows the slots."""
+        self.end = 0.0
+        self._pauses: list[Pause] = []
+        self._open: Pause | None = None
+        self._stretches = 0
 
     @classmethod
     def of(cls, monitor: Monitor, assessment: Assessment) -> "History":
-        """Runs through an assessment that was made `with_spectra`."""
-        profile, width = monitor.knowledge.profile, monitor.layout.seconds
-        floor, ceiling = profile.floor.numpy(), profile.ceiling.numpy()
-        slots: list[Slot] = []
+        """Runs through the assessment."""
+        history = cls(monitor, Baseline(monitor, assessment.span), assessment.span)
         for moment in assessment.moments():
-            time = max(0.0, moment.end - monitor.layout.seconds / 2)
-            while time >= _MOST_SLOTS * width:
-                slots += [Slot()] * (len(slots) % 2)
-                slots, width = list(map(Slot.merge, slots[::2], slots[1::2])), 2 * width
-            slots += [Slot() for _ in range(int(time / width) + 1 - len(slots))]
-            slot = slots[int(time / width)]
-            if moment.status:
-                slot.labels[moment.label] += 1
-                if slot.gravest is None or _gravity(moment) > _gravity(slot.gravest):
-                    slot.gravest = _detached(moment)
-            if moment.stretch:
-                spectrum = moment.stretch.spectrum.numpy()
-                slot.outside, slot.spectra = (
-                    slot.outside + spectrum - spectrum.clip(floor, ceiling),
-                    slot.spectra + 1,
-                )
-        return cls(width * np.arange(len(slots) + 1), slots, floor.shape)
+            history.add(moment)
+        return history
+
+    def add(self, moment: Moment) -> None:
+        """In order of time."""
+        start = moment.start if moment.trouble else moment.end - self.window
+        # Less than half a window may be a dropped tail, or the drift of a clock.
+        start = start if start - self.end > self.window / 2 else self.end
+        if start > self.end:
+            self._pause(start, NO_DATA, "the log has no samples here")
+        if moment.trouble:
+            self._pause(moment.end, moment.trouble.label, moment.trouble.cause)
+            return
+        self.end = max(self.end, moment.end)
+        slot = self.slots[self._index(max(0.0, moment.end - self.window / 2))]
+        if moment.status and (slot.worst is None or _severity(moment) > _severity(slot.worst)):
+            slot.worst = _detached(moment)
+        if moment.stretch:
+            # Stretches overlap, so one in every `span` covers all windows.
+            if not slot.spectra or self._stretches % self.span == 0:
+                slot.total = slot.total + self.baseline.change(moment.stretch.spectrum)
+                slot.spectra += 1
+            self._stretches += 1
+
+    @property
+    def edges(self) -> np.ndarray:
+        """Of the slots, in seconds."""
+        return np.minimum(self.width * np.arange(len(self.slots) + 1), self.end)
+
+    @property
+    def pauses(self) -> list[Pause]:
+        """The longest ones."""
+        return heapq.nlargest(MOST_PAUSES, filter(None, [*self._pauses, self._open]))
 
     @property
     def scores(self) -> np.ndarray:
-        judged = [
-            slot.gravest if slot.gravest and slot.gravest.status != "unjudged" else None
-            for slot in self.slots
-        ]
-        return np.array([moment.score if moment else math.nan for moment in judged])
+        return np.array([slot.worst.score if slot.worst else math.nan for slot in self.slots])
 
     @property
     def outside(self) -> np.ndarray:
-        """(slots, channels, bands), NaN where nothing was judged."""
-        return np.array(
-            [
-                slot.outside / slot.spectra if slot.spectra else np.full(self.shape, np.nan)
-                for slot in self.slots
-            ]
-        )
+        """The spectrum's change in dB, shaped (slots, channels, bands). NaN where nothing was judged."""
+        nothing = np.full(self.baseline.profile.floor.shape, np.nan)
+        return np.array([slot.total / slot.spectra if slot.spectra else nothing for slot in self.slots])
+
+    def _index(self, time: float) -> int:
+        """Of the slot for a time, which exists afterwards."""
+        while time >= _MOST_SLOTS * self.width:
+            self.slots += [Slot()] * (len(self.slots) % 2)
+            self.slots, self.width = list(map(Slot.merge, self.slots[::2], self.slots[1::2])), 2 * self.width
+        index = int(time / self.width)
+        self.slots += [Slot() for _ in range(index + 1 - len(self.slots))]
+        return index
+
+    def _pause(self, end: float, label: str, cause: str) -> None:
+        """From the end of what came before."""
+        start, rounding = self.end, 1e-6 * self.window
+        if end - start <= 2 * rounding:
+            return
+        last = self._index(end - rounding)
+        for index in range(int((start + rounding) / self.width), last + 1):
+            seconds = min(end, (index + 1) * self.width) - max(start, index * self.width)
+            self.slots[index].unjudged[label] += seconds  # type: ignore[assignment]
+        self.end, before = end, self._open
+        if before and before.label == label and start - (before.start + before.seconds) < self.window / 2:
+            self._open = before._replace(seconds=end - before.start)
+        else:
+            self._pauses, self._open = self.pauses, Pause(end - start, start, label, cause)
 
 
-def _gravity(moment: Moment) -> tuple[int, float]:
-    return _GRAVITY[moment.status or "healthy"], 0.0 if math.isnan(moment.score) else moment.score
+def _severity(moment: Moment) -> tuple[bool, float]:
+    return moment.status == "alarm", 0.0 if math.isnan(moment.score) else moment.score
 
 
 def _detached(moment: Moment) -> Moment:
