@@ -1,6 +1,7 @@
 """Views of a window that have a physical meaning. All are in dB or close to it, so they share one scale."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -16,7 +17,9 @@ from faultshot.features.transforms import (
     decibels,
     even_bands,
     frame_power,
+    mean_power,
     power_of_two,
+    short_frame_power,
     widening_bands,
 )
 from faultshot.parts.examples import Examples
@@ -24,7 +27,7 @@ from faultshot.parts.stage import Stage
 from faultshot.parts.view import View
 
 _FITTED_WINDOWS = 256
-_VALUES_PER_PASS = 2**18
+_VALUES_PER_PASS = 2**20
 _SHAPE_FRAME, _ENVELOPE_FRAME = 256, 32
 _THIRD_OCTAVE, _LINE_WIDTH, _ENVELOPE_LINE_WIDTH, _MODULATION_WIDTH = 0.26, 0.02, 0.06, 0.6
 _FLOOR_BANDS = 21
@@ -72,7 +75,7 @@ class PhysicalViews(Stage, kind="physical_views"):
             self.cycle_metric.fit(healthy.thinned(4096).through(self.harmonics))
 
     def forward(self, windows: Tensor) -> Tensor:
-        passes = windows.split(max(1, _VALUES_PER_PASS // windows[0].numel()))
+        passes = windows.chunk(math.ceil(windows.numel() / _VALUES_PER_PASS))
         return torch.cat(
             [torch.cat([view.values.flatten(1) for view in self._measure(part)], dim=1) for part in passes]
         )
@@ -138,7 +141,7 @@ def _correlation(signal: Tensor, channels: list[int]) -> _Measured:
 
 def _fine_spectrum(signal: Tensor, level: Tensor, rate: float) -> Iterator[_Measured]:
     frame = min(power_of_two(signal.shape[2] / 2), max(256, power_of_two(rate / 4)))
-    power = frame_power(signal, frame).mean(2)
+    power = mean_power(signal, frame)
     thirds = widening_bands(power.shape[2], _THIRD_OCTAVE, 2)
     yield _Measured("bands", decibels(thirds(power)) + level, thirds.centres * rate / frame)
     narrow = widening_bands(power.shape[2], _LINE_WIDTH, 1)
@@ -177,11 +180,11 @@ def _spectrum_shape(signal: Tensor, rate: float) -> Iterator[_Measured]:
 
 def _envelopes(signal: Tensor, squares: Tensor, rate: float) -> Iterator[_Measured]:
     frame, overlap = min(_ENVELOPE_FRAME, power_of_two(signal.shape[2] / 8)), _overlap(signal)
-    power = frame_power(signal, frame, overlap)
+    power = short_frame_power(signal, frame, overlap)
     # Levelled first, or a band's envelope would be that of its loudest bin alone.
-    usual = power[:, :, ::overlap].log().mean(2).exp_()
-    carriers = even_bands(power.shape[3], 4).weights.to(signal.device).T / usual[:, :, None]
-    envelopes = carriers @ power.mT
+    usual = power[..., ::overlap].contiguous().log_().mean(3).exp_()
+    carriers = even_bands(power.shape[2], 4).weights.to(signal.device).T / usual[:, :, None]
+    envelopes = carriers @ power
     yield _Measured("texture", _texture(envelopes.log()))
     envelopes.sqrt_().div_(envelopes.mean(3, keepdim=True))
     kurtoses = [_kurtosis(squares), _kurtosis(signal.diff(dim=2).square_())]
@@ -190,7 +193,7 @@ def _envelopes(signal: Tensor, squares: Tensor, rate: float) -> Iterator[_Measur
     steps = envelopes.shape[3]
     envelope_rate = rate / max(1, (signal.shape[2] - frame) // max(1, steps - 1))
     length = min(steps, max(256, power_of_two(envelope_rate / 2)))
-    beats = frame_power(envelopes.sub_(1), length).mean(3).add_(1e-4).flatten(1, 2)
+    beats = mean_power(envelopes.sub_(1), length).add_(1e-4).flatten(1, 2)
     narrow = widening_bands(beats.shape[2], _ENVELOPE_LINE_WIDTH, 1)
     lines = decibels(narrow(beats))
     yield _Measured("envelope", lines - lines.mean(2, keepdim=True), narrow.centres * envelope_rate / length)

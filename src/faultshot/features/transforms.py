@@ -6,6 +6,7 @@ import math
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import conv1d
 
 DB = 10 / math.log(10)
 """Decibels per natural logarithm of a power."""
@@ -24,11 +25,36 @@ def bins_of(frame: int) -> int:
 
 def frame_power(signal: Tensor, frame: int, overlap: int = 2) -> Tensor:
     """Power spectra (..., frames, bins) of Hann frames that cover the last axis. Bin 0 is 1/frame."""
+    return _power(_squared_parts(signal, frame, overlap), frame)
+
+
+def mean_power(signal: Tensor, frame: int) -> Tensor:
+    """The mean of `frame_power` over its frames, which is Welch's estimate."""
+    return _power(_squared_parts(signal, frame, 2).mean(-3), frame)
+
+
+def short_frame_power(signal: Tensor, frame: int, overlap: int) -> Tensor:
+    """`frame_power` as (..., bins, frames). For frames of some dozen samples a convolution beats the FFT."""
+    kernels, hop = _fourier_kernels(frame).to(signal.device), _hop(signal, frame, overlap)
+    real, imaginary = conv1d(signal.reshape(-1, 1, signal.shape[-1]), kernels, stride=hop).chunk(2, dim=1)
+    power = torch.addcmul(real.new_tensor(_FLOOR), real, real).addcmul_(imaginary, imaginary)
+    return power.unflatten(0, signal.shape[:-1])
+
+
+def _hop(signal: Tensor, frame: int, overlap: int) -> int:
     spare = signal.shape[-1] - frame
-    hop = max(1, spare // max(1, math.ceil(spare * overlap / frame)))
-    spectrum = torch.fft.rfft(signal.unfold(-1, frame, hop) * _taper(frame).to(signal.device))
-    power = spectrum.real.square().addcmul_(spectrum.imag, spectrum.imag)
-    return power[..., 1 : 1 + bins_of(frame)].add(_FLOOR)
+    return max(1, spare // max(1, math.ceil(spare * overlap / frame)))
+
+
+def _squared_parts(signal: Tensor, frame: int, overlap: int) -> Tensor:
+    """Squared while they are still interleaved: arithmetic on `real` or `imag` alone is not vectorised."""
+    frames = signal.unfold(-1, frame, _hop(signal, frame, overlap)) * _taper(frame).to(signal.device)
+    return torch.view_as_real(torch.fft.rfft(frames)).square_()
+
+
+def _power(squared_parts: Tensor, frame: int) -> Tensor:
+    real, imaginary = squared_parts[..., 1 : 1 + bins_of(frame), :].unbind(-1)
+    return (real + imaginary).add_(_FLOOR)
 
 
 def decibels(power: Tensor) -> Tensor:
@@ -68,3 +94,10 @@ def widening_bands(bins: int, share: float, fewest: int) -> Bands:
 @functools.lru_cache(maxsize=64)
 def _taper(frame: int) -> Tensor:
     return torch.hann_window(frame) / frame**0.5
+
+
+@functools.lru_cache(maxsize=64)
+def _fourier_kernels(frame: int) -> Tensor:
+    """The tapered cosines of all bins, then their sines."""
+    basis = torch.fft.rfft(_taper(frame).double().diag())[:, 1 : 1 + bins_of(frame)].T
+    return torch.cat([basis.real, basis.imag])[:, None].float().contiguous()

@@ -1,12 +1,12 @@
 """The states that the healthy machine was seen in, and what they lead one to expect of a stretch."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag
+from torch.nn.functional import embedding, embedding_bag
 
-from faultshot.heads.distance import squared_distances
 from faultshot.heads.stretches import Features
 from faultshot.parts.part import Part
 from faultshot.parts.view import split_views
@@ -78,6 +78,11 @@ class HealthyStates(Part, kind="healthy_states"):
             prior = prior.minimum(seen**trust * prior ** (1 - trust))
         self.remember(drift=prior.square() + least.square())
 
+    def remember(self, **fitted: Tensor) -> None:
+        super().remember(**fitted)
+        for derived in ("_search_space", "_squared_references"):
+            vars(self).pop(derived, None)
+
     def add(self, mean: Tensor, count: int) -> None:
         """One more healthy stretch. Scatter and drift stay as they are, so no limit widens."""
         self.remember(
@@ -87,20 +92,22 @@ class HealthyStates(Part, kind="healthy_states"):
 
     def expect(self, means: Tensor, skipped: Tensor | None = None) -> Expectation:
         """`skipped` marks, for each row, references that it may not use."""
-        places = self.references[:, self.located] * self.metric
-        squares = squared_distances((means - self.centre)[:, self.located] * self.metric, places)
+        places, lengths = self._search_space
+        queries = self._placed(means - self.centre)
+        squares = queries.square().sum(1, keepdim=True) + lengths
+        squares.addmm_(queries, places.T, alpha=-2).clamp_(min=0)
         if skipped is not None:
             squares.masked_fill_(skipped, 1e30)
         neighbours, closeness = self.constants.tolist()
         squares, index = squares.topk(min(round(neighbours), len(places)), largest=False)
         weights = (squares.clamp(min=1e-12).log() * (-closeness / 2)).softmax(1)
-        weights = _better_mixture(weights, squares, places[index])
+        weights = self._better_mixture(weights, squares, index)
         return Expectation(self.mix(index, weights, self.references) + self.centre, index, weights)
 
     def variance_between(self, expected: Expectation) -> Tensor:
         """Among the weighted neighbours. A line may lie anywhere between two speeds, so blocks share half of it."""
         weights = expected.weights
-        squares = self.mix(expected.neighbours, weights, self.references.square())
+        squares = self.mix(expected.neighbours, weights, self._squared_references)
         variance = squares.sub_(self.mix(expected.neighbours, weights, self.references).square_()).clamp_(
             min=0
         )
@@ -126,11 +133,28 @@ class HealthyStates(Part, kind="healthy_states"):
         """A value for each view, repeated over its columns."""
         return torch.tensor(by_view).float().repeat_interleave(self.shapes.prod(1))
 
+    @cached_property
+    def _search_space(self) -> tuple[Tensor, Tensor]:
+        """The references as neighbours are sought among them, and their squared lengths."""
+        places = self._placed(self.references)
+        return places, places.square().sum(1)
 
-def _better_mixture(weights: Tensor, squares: Tensor, places: Tensor) -> Tensor:
-    """A Frank-Wolfe step toward the nearest convex combination: a stretch may span a change of state."""
-    apart = squared_distances(places, places)
-    gradient = squares - (apart @ weights[..., None])[..., 0]
-    step = torch.zeros_like(weights).scatter_(1, gradient.argmin(1, keepdim=True), 1) - weights
-    curvature = -(step * (apart @ step[..., None])[..., 0]).sum(1, keepdim=True)
-    return weights + step * (-(gradient * step).sum(1, keepdim=True) / (curvature + 1e-12)).clamp(0, 1)
+    @cached_property
+    def _squared_references(self) -> Tensor:
+        return self.references.square()
+
+    def _placed(self, centred: Tensor) -> Tensor:
+        return centred.gather(1, self.located.expand(len(centred), -1)).mul_(self.metric)
+
+    def _better_mixture(self, weights: Tensor, squares: Tensor, index: Tensor) -> Tensor:
+        """A Frank-Wolfe step toward the nearest convex combination: a stretch may span a change of state."""
+        places, lengths = self._search_space
+        mixture = self.mix(index, weights, places)
+        products = (mixture[:, None] @ embedding(index, places).mT)[:, 0]
+        gradient = squares - lengths[index] + 2 * products
+        # A constant in a row cancels, since a step sums to 0. Without it there is less rounding.
+        gradient = gradient - gradient[:, :1]
+        best = gradient.argmin(1, keepdim=True)
+        step = torch.zeros_like(weights).scatter_(1, best, 1) - weights
+        curvature = 2 * (places[index.gather(1, best)[:, 0]] - mixture).square().sum(1, keepdim=True)
+        return weights + step * (-(gradient * step).sum(1, keepdim=True) / (curvature + 1e-12)).clamp(0, 1)
