@@ -4,14 +4,17 @@ from functools import partial
 
 import pytest
 import torch
+from hydra import compose, initialize_config_dir
+from hydra.utils import instantiate
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import NearestCentroid
 
+from faultshot.cli.train import CONFIGS
 from faultshot.errors import InputError
 from faultshot.features.augment import BandMask, TimeBurst
 from faultshot.models import FeatureAutoencoder, FrameAutoencoder, MobileFaceNetClassifier
 from faultshot.monitor.monitor import Monitor
-from faultshot.parts.serialise import fingerprint
+from faultshot.parts.serialise import describe, fingerprint
 from faultshot.training.identity import identify
 from tests.folders import refusal, run, sound_folder, tone, write
 from tests.models.fitting import curve, examples, fit
@@ -30,7 +33,7 @@ def two_machines(count, seed):
 
 @torch.no_grad()
 def class_accuracy(network):
-    """Of the nearest class mean, on unseen clips of both machines and of each made-up anomaly."""
+    """Of the nearest class mean, on unseen clips of both machines and of each pseudo-anomaly."""
     sets = []
     for seed in (1, 2):
         clips, rng = two_machines(40, seed), torch.Generator().manual_seed(seed)
@@ -64,6 +67,12 @@ def test_two_processes_train_the_classifier_and_hand_its_weights_back(tmp_path):
         NearestCentroid().fit(features[:40], unseen.machine[:40]).score(features[40:], unseen.machine[40:])
         > 0.9
     )
+
+
+def test_the_default_augmentations_are_those_of_the_config():
+    with initialize_config_dir(str(CONFIGS), version_base="1.3"):
+        configured = instantiate(compose("config").augment, _convert_="all")
+    assert describe(configured) == MobileFaceNetClassifier(16, 16).hparams.augment
 
 
 def test_too_few_clips_for_the_devices_are_refused(tmp_path):

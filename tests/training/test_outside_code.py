@@ -25,12 +25,13 @@ from NAME_tools import spectrum
 
 DECORATOR
 class Encoder(LightningModule):
-    def __init__(self, window, width):
+    def __init__(self, window, width, head=None):
         super().__init__()
+        self.head = head or torch.nn.Identity()
         self.down, self.up = torch.nn.Linear(window // 2 + 1, width), torch.nn.Linear(width, window // 2 + 1)
 
     def forward(self, x):
-        return self.down(spectrum(x))
+        return self.head(self.down(spectrum(x)))
 
     def training_step(self, batch):
         return (self.up(self(batch.x)) - spectrum(batch.x)).square().mean()
@@ -80,6 +81,16 @@ def test_a_registered_module_saves_a_monitor(outside, tmp_path):
     row = predictions(tmp_path / "out")[1]
     verdict = Monitor.load(tmp_path / "out/model").predict(row["file"])
     assert (verdict.label, verdict.score) == (row["truth"], pytest.approx(float(row["score"]), rel=1e-5))
+
+
+def test_a_network_that_hydra_builds_for_a_module_repeats_by_seed(outside, tmp_path, capsys, monkeypatch):
+    head = "+model.stages.encoder.head={_target_: torch.nn.Linear, in_features: 8, out_features: 8}"
+    for name in ("first", "again"):
+        monkeypatch.setenv("FAULTSHOT_CACHE", str(tmp_path / f"cache-{name}"))
+        run(tmp_path / name, *outside("nested"), head)
+    assert predictions(tmp_path / "first") == predictions(tmp_path / "again")
+    registered = outside("nested", '@register("test.nested")')
+    assert "plain arguments" in refusal(capsys, *registered, head, f"out={tmp_path / 'registered'}")
 
 
 def test_an_edit_to_an_imported_module_is_never_served_the_old_result(outside, tmp_path, capsys):

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import torch
 from hydra.errors import InstantiationException
 from hydra.utils import get_object, instantiate
 from omegaconf import DictConfig, OmegaConf
@@ -16,6 +17,7 @@ from pytorch_lightning import LightningModule
 
 from faultshot.cli.variants import origin_of
 from faultshot.errors import InputError
+from faultshot.parts.digest import derive_seed
 from faultshot.runs.job import Job
 from faultshot.runs.provenance import source_digest
 from faultshot.runs.settings import JobSettings, WandbSettings
@@ -44,6 +46,7 @@ def build_job(config: dict[str, Any], overrides: dict[str, Any], sweep: str | No
     nodes = {
         key: _prepared(value, key, modules) for key, value in config.items() if key not in _PARTS_OF_THE_MODEL
     }
+    torch.manual_seed(derive_seed(config["seed"], "arguments"))  # For networks that Hydra builds.
     with _explained(""):
         values = instantiate(nodes, _convert_="all")
     model = values["model"]

@@ -49,7 +49,8 @@ class Model(LightningModule):
         self, learning_rate: float, optimizer: OptimizerFactory, scheduler: SchedulerFactory
     ) -> None:
         super().__init__()
-        self.learning_rate, self.make_optimizer, self.make_scheduler = learning_rate, optimizer, scheduler
+        self.learning_rate = getattr(optimizer, "keywords", {}).get("lr", learning_rate)
+        self.make_optimizer, self.make_scheduler = optimizer, scheduler
         self.is_initialised = nn.Buffer(torch.tensor(False))
 
     def initialise(self, x: Tensor) -> None:
@@ -102,8 +103,7 @@ class Model(LightningModule):
 
     def configure_optimizers(self) -> Any:
         if self.make_optimizer:
-            rate = getattr(self.make_optimizer, "keywords", {}).get("lr", self.learning_rate)
-            optimizer = self.make_optimizer(self.parameter_groups(), lr=rate)
+            optimizer = self.make_optimizer(self.parameter_groups(), lr=self.learning_rate)
         else:
             fused = not self.trainer.gradient_clip_val  # Mixed precision cannot clip for a fused optimiser.
             optimizer = self.default_optimizer(

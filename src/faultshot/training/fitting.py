@@ -110,11 +110,12 @@ class Fitter:
         return rebuilt(*self._cached(self._key(step, healthy), make))
 
     def _train(self, name: str, step: Trainable, healthy: Examples, is_first: bool) -> Stage:
+        step.check_saveable()
         factory = completed(step.module, healthy)
         if "batch_size" in inspect.signature(factory).parameters:
             factory = partial(factory, batch_size=step.batch_size)
         self._seed("weights")
-        module = factory()
+        module = copy.deepcopy(factory)()  # A network among its arguments would be trained in place.
         is_ours = hasattr(module, "export_only")
         if is_ours:
             with torch.no_grad():

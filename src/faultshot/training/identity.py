@@ -6,11 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from safetensors.torch import save
 from torch import nn
 
 from faultshot.parts.digest import digest
 from faultshot.parts.part import Part
-from faultshot.parts.serialise import describe
+from faultshot.parts.serialise import describe, tensors_of
 from faultshot.parts.source import code_digest
 from faultshot.training.settings import Settings
 
@@ -21,6 +22,8 @@ def identify(value: Any) -> Any:
         return [type(value).__qualname__, identify(dict(value))]
     if isinstance(value, Part):
         return [describe(value, strict=False)["kind"], identify(value.settings)]
+    if isinstance(value, nn.Module):
+        return [repr(value), digest(save(tensors_of(value)))]
     if isinstance(value, partial):
         return [identify(value.func), identify(value.args), identify(dict(sorted(value.keywords.items())))]
     if isinstance(value, Mapping):

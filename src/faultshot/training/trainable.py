@@ -1,6 +1,7 @@
 """A stage that is trained by gradients: a LightningModule that is built once its data is known."""
 
 import inspect
+import json
 from functools import partial
 from typing import Annotated, Any, get_type_hints
 
@@ -9,10 +10,13 @@ from pydantic import ConfigDict, Field, PositiveInt, create_model
 from pytorch_lightning import LightningModule
 
 from faultshot.data.loaders import BATCH_SIZE, VALIDATION
+from faultshot.errors import InputError
 from faultshot.heads.stretches import as_vectors
 from faultshot.parts.examples import Examples
+from faultshot.parts.part import KINDS
 from faultshot.parts.stage import Stage
 from faultshot.parts.wrapped import WrappedModule
+from faultshot.training.identity import code_of, identify
 from faultshot.training.settings import Budgets, Settings
 
 DATA_ARGUMENTS = ("channels", "window", "in_features", "sample_rate", "machines", "attributes")
@@ -37,8 +41,25 @@ class Trainable(Settings):
     def to_stage(self, module: LightningModule, arguments: dict[str, Any], healthy: Examples) -> Stage:
         if export := getattr(module, "to_stage", None):
             return export(healthy).eval()
-        # An optimiser's or scheduler's factory serves training alone.
-        return WrappedModule.of(module, {k: None if callable(v) else v for k, v in arguments.items()})
+        if type(module) in KINDS.values():
+            return WrappedModule.of(module, _saved_arguments(arguments))
+        return WrappedModule.of(module, {"arguments": identify(arguments), "code": code_of(arguments)})
+
+    def check_saveable(self) -> None:
+        """A registered module that a monitor could not rebuild is refused before it is trained."""
+        if self.module.func in KINDS.values() and not hasattr(self.module.func, "to_stage"):
+            try:
+                json.dumps(_saved_arguments(self.module.keywords))
+            except TypeError as error:
+                raise InputError(
+                    f"A monitor rebuilds {self.module.func.__name__} from plain arguments ({error}): "
+                    "build that in its constructor, or remove `register`."
+                ) from None
+
+
+def _saved_arguments(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A partial, such as an optimiser's factory, serves training alone."""
+    return {name: None if isinstance(value, partial) else value for name, value in arguments.items()}
 
 
 def completed(factory: partial, healthy: Examples) -> partial:
