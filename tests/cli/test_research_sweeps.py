@@ -41,7 +41,7 @@ def test_the_benchmark_finds_each_machine_and_gives_all_methods_its_window(tmp_p
     assert rates.loc["2024_01", "level_alarm"].tolist() == [1, 0, 0]
     assert rates.loc["short one", "level_alarm"].tolist() == [1, 1, 1]
     assert rates.loc["2024_01", "outlier_forest"].tolist()[1:] == [1, 1]
-    assert train(*command, "model=level_alarm,outlier_forest,os_ek") == 0
+    assert train(*command, "data.machine=2024_01,short one", "model=level_alarm,outlier_forest,os_ek") == 0
     assert "6 skipped" in capsys.readouterr().out
 
 

@@ -32,7 +32,7 @@ _USERS_ERRORS = (InputError, OSError, HydraException, OmegaConfBaseException)
 
 
 def main() -> int:
-    sys.argv[1:] = quote_text_values(sys.argv[1:])
+    sys.argv[1:] = _quoted(sys.argv[1:])
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then raises, instead of printing advice for programmers.
     os.environ.pop(FOLDER_VARIABLE, None)
     OmegaConf.register_new_resolver("machines_in", _machines_in, replace=True)
@@ -75,6 +75,14 @@ class SweepOpener(Callback):
 
         with _one_line_errors():
             open_sweep(config)
+
+
+def _quoted(arguments: list[str]) -> list[str]:
+    """A ready sweep needs no -m, and its commas part values all the same."""
+    sweeps = [path for path in CONFIGS.glob("experiment/*.yaml") if f"+experiment={path.stem}" in arguments]
+    if any("mode: MULTIRUN" in path.read_text(encoding="utf-8") for path in sweeps):
+        return quote_text_values(["-m", *arguments])[1:]
+    return quote_text_values(arguments)
 
 
 def _machines_in(root: str | None, healthy: str | None) -> str:

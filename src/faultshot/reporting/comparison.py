@@ -180,7 +180,13 @@ class Comparison:
                 lambda given: " or ".join(given.unique())
             )
             groups = by_method.groupby(by_method, sort=False).groups
-            parts = [f"{value} for {', '.join(methods)}" for value, methods in groups.items()]
+            usual = max(groups, key=lambda value: len(groups[value]))
+            parts = [
+                f"{value} for {', '.join(methods)}" for value, methods in groups.items() if value != usual
+            ]
+            parts.append(
+                f"{usual} for {', '.join(groups[usual]) if len(groups[usual]) < 3 else 'the others'}"
+            )
             remedy = (
                 "Set data.window to compare them." if key == "window" else "A supervised method takes all."
             )
