@@ -193,6 +193,8 @@ def test_the_report_names_only_keys_and_runs_that_were_logged(tmp_path, server):
 
 def is_logged(key, run):
     """Only numbers are listed in the history that is read back."""
+    if key.startswith("config:"):
+        return key.removeprefix("config:").removesuffix(".value") in run["config"]
     return key in run["summary" if key.startswith("pictures/") else "history_keys"]
 
 

@@ -93,6 +93,8 @@ def _blocks(comparison: Comparison) -> Iterator[Any]:
     for key in comparison.swept:
         numeric = [setup for setup in setups if is_number(setup.settings.get(key)) and key != "window"]
         for sampling, members in group_by(numeric, lambda setup: setup.text(SAMPLING)).items():
+            if len({setup.text(key) for setup in members}) < 2:
+                continue
             in_seconds = key == FRACTION and sampling == "contiguous"
             x = wr.SummaryMetric("health_seconds") if in_seconds else wr.Config(config_key(key))
             title = f"{score_name} by {x.name}"
