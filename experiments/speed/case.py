@@ -2,37 +2,66 @@
 
 import os
 import re
+import select
 import subprocess
 import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
+
+_POLL_SECONDS = 0.02
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_bytes: int
 
 
 @dataclass(frozen=True)
 class Row:
-    HEADER: ClassVar = ("Feature", "Input", "Time", "Peak memory", "Against", "Speed-up", "Target")
+    """A measurement, and any targets for it."""
+
+    HEADER: ClassVar = ("Job", "Input", "Time", "Peak memory", "Against", "Speed-up", "Target", "Met")
 
     feature: str
     shape: str
-    seconds: float
-    peak_bytes: float
-    target: str = ""
+    cost: Cost
     yardstick_name: str = ""
-    yardstick_seconds: float | None = None
+    yardstick_seconds: float = 0.0
+    least_speed_up: float = 0.0
+    most_seconds: float = 0.0
+    most_bytes: float = 0.0
 
     def cells(self) -> list[str]:
-        duration = f"{self.seconds:.3g} s" if self.seconds >= 1 else f"{1000 * self.seconds:.3g} ms"
-        ratio = f"{self.yardstick_seconds / self.seconds:.2f}x" if self.yardstick_seconds else ""
-        memory = f"{self.peak_bytes / 1e9:.2f} GB"
-        return [self.feature, self.shape, duration, memory, self.yardstick_name, ratio, self.target]
+        seconds, peak = self.cost
+        speed_up = self.yardstick_seconds / seconds
+        targets = {}
+        if self.least_speed_up:
+            targets[self._ratio(self.least_speed_up)] = speed_up >= self.least_speed_up
+        if self.most_seconds:
+            targets[_duration(self.most_seconds)] = seconds <= self.most_seconds
+        if self.most_bytes:
+            targets[_size(self.most_bytes)] = peak <= self.most_bytes
+        return [
+            self.feature,
+            self.shape,
+            _duration(seconds),
+            _size(peak),
+            f"{self.yardstick_name} ({_duration(self.yardstick_seconds)})" if speed_up else "",
+            self._ratio(speed_up) if speed_up else "",
+            ", ".join(targets),
+            ", ".join("yes" if met else "no" for met in targets.values()),
+        ]
+
+    def _ratio(self, speed_up: float) -> str:
+        return f"{1 / speed_up:.2g} times as long" if 0 < self.least_speed_up < 0.5 else f"{speed_up:.3g}x"
 
 
 @dataclass(frozen=True)
 class Case:
-    """`ours` and `yardstick` do the same amount of work. Each call should take under about 2 s."""
+    """Two calls that do the same job. `target` is the least speed-up of `ours` over `yardstick`."""
 
     feature: str
     shape: str
@@ -41,36 +70,57 @@ class Case:
     yardstick_name: str = "textbook"
     target: float = 3.0
 
-    def measure(self, repeats: int = 3) -> Row:
-        """Best seconds of each side, taken in turns after a warm-up."""
+    def measure(self, repeats: int = 3, most_seconds: float = float("inf")) -> Row:
+        """The best time of each side, taken in turns.
+
+        Args:
+            repeats: The turns after the first, which warms up.
+            most_seconds: No turn starts after this long.
+        """
+        deadline = time.perf_counter() + most_seconds
         Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-        self.ours()
-        peak = 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-        self.yardstick()
-        seconds = [[_timed(side) for side in (self.ours, self.yardstick)] for _ in range(repeats)]
-        ours, yardstick = map(min, zip(*seconds, strict=True))
-        return Row(
-            self.feature, self.shape, ours, peak, f"{self.target:.2g}x", self.yardstick_name, yardstick
-        )
+        ours, peak = [_timed(self.ours)], _peak_bytes(os.getpid())
+        yardstick = [_timed(self.yardstick)]
+        while len(ours) <= repeats and time.perf_counter() < deadline:
+            ours.append(_timed(self.ours))
+            yardstick.append(_timed(self.yardstick))
+        cost = Cost(min(ours), peak)
+        return Row(self.feature, self.shape, cost, self.yardstick_name, min(yardstick), self.target)
 
 
-def time_command(folder: Path, program: str, *arguments: object) -> tuple[float, int]:
-    """Seconds and peak bytes of a whole process, run in a scratch folder with an empty cache."""
+def time_command(folder: Path, program: str, *arguments: object) -> Cost:
+    """Of a whole process, from start to exit, run in a scratch folder with an empty cache."""
     environment = os.environ | {"FAULTSHOT_CACHE": str(folder / f"cache-{time.time_ns()}")}
     command = [Path(sys.executable).with_name(program), *map(str, arguments)]
     with (folder / "log").open("w") as log:
         start = time.perf_counter()
         process = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
+        # The peak that wait4 gives is never below that of the process that started the command.
+        ended, peak = os.pidfd_open(process.pid), _peak_bytes(process.pid)
+        while not select.select([ended], [], [], _POLL_SECONDS)[0]:
+            peak = max(peak, _peak_bytes(process.pid))
         seconds = time.perf_counter() - start
-    is_alarm = program == "faultshot" and os.waitstatus_to_exitcode(status) == 1
-    if status and not is_alarm:
+        os.close(ended)
+    if process.wait() not in (0, int(program == "faultshot")):  # 1 is an alarm.
         raise RuntimeError(f"{command} failed: {(folder / 'log').read_text()[-2000:]}")
-    return seconds, 1024 * usage.ru_maxrss
+    return Cost(seconds, peak)
 
 
 def _timed(call: Callable[[], object]) -> float:
-    time.sleep(0.2)  # The other side's thread pool spins for a while after its work, and would take a core.
+    time.sleep(0.15)  # The other side's thread pool spins for a while after its work, and would take a core.
     start = time.perf_counter()
     call()
     return time.perf_counter() - start
+
+
+def _peak_bytes(process: int) -> int:
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
+    return 1024 * int(found[1]) if found else 0
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"
+
+
+def _size(count: float) -> str:
+    return f"{count / 1e9:.2f} GB"

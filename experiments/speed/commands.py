@@ -1,91 +1,59 @@
-"""Whole commands, from start to exit, on made-up data of the usual size and of ten times that."""
+"""Whole commands, from start to exit."""
 
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-
-import numpy as np
-import pyarrow as pa
-import pyarrow.csv
-import soundfile
+from tempfile import TemporaryDirectory
 
 from experiments.speed.case import Row, time_command
+from experiments.speed.inputs import write_log, write_machine
 
 _DAY = 24 * 3600 * 100
 
 
-def cases() -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as scratch:
+def cases(full: bool) -> Iterator[Row]:
+    with TemporaryDirectory() as scratch:
         folder = Path(scratch)
-
-        def row(feature: str, shape: str, *command: object, target: str = "") -> Row:
-            return Row(f"`{feature}`", shape, *time_command(folder, *map(str, command)), target)
-
-        def train(experiment: str, shape: str, *overrides: str, target: str = "") -> Row:
-            name = f"+experiment={experiment}"
-            return row(name, shape, "faultshot-train", name, *overrides, target=target)
-
-        def everyday(name: str, shape: str, *arguments: object, target: str = "") -> Row:
-            return row(f"faultshot {name}", shape, "faultshot", name, *arguments, target=target)
-
-        yield everyday("--help", "", target="0.3 s")
-        yield train("combined", "simulated printer", target="300 s, 2 GB")
-        for seconds in (10, 100):
-            write_rig(folder / f"rig{seconds}", seconds)
-            shape = f"16 conditions, 4 recordings of {seconds} s at 12 kHz"
-            yield train("diagnose", shape, f"data.root=rig{seconds}", target="30 s" * (seconds == 10))
-        for clips in (200, 2000):
-            write_machine(folder / f"sounds{clips}", clips, clips, seconds=2)
-            options = (f"data.root=sounds{clips}", f"out=detector{clips}")
-            yield train("detect", f"{clips} + {clips} clips of 2 s", *options, target="40 s" * (clips == 200))
-            yield everyday("predict", f"{clips} clips of 2 s", "detector200/model", f"sounds{clips}/test")
-            yield everyday("evaluate", f"{clips} scores", f"detector{clips}")
-        yield train("dcase2023", "simulated sounds", target="300 s")
-
-        time_command(folder, "faultshot", "simulate", "printer")
-        yield train("diagnose", "simulated printer, 24 CSV files", "data.root=printer", "out=monitor")
-        log = min((folder / "printer").rglob("*.csv"))
-        yield everyday("predict", "a log of 324 s", "monitor/model", log, target="3 s")
-        yield everyday("inspect", "a log of 324 s", log)
-        write_log(folder / "minutes.csv", 32_400)
-        yield everyday("enroll", "a log of 324 s", "monitor/model", "new", "minutes.csv")
-        for days in (1, 10):
-            write_log(folder / "long.csv", days * _DAY)
-            shape = f"a log of {24 * days} h, 3 channels at 100 Hz"
-            yield everyday("predict", shape, "monitor/model", "long.csv", target=f"{60 * days} s, 1.5 GB")
-            if days == 1:
-                yield everyday("watch", shape, "monitor/model", "long.csv", "--once")
+        yield _row(folder, "", "faultshot --help", most_seconds=0.3)
+        yield from _on_sounds(folder, full)
+        yield from _on_logs(folder, full)
+        if full:
+            yield _train(folder, "simulated printer", "combined", most_seconds=300, most_bytes=2e9)
+            yield _train(folder, "simulated sounds", "dcase2023", most_seconds=300)
 
 
-def write_rig(root: Path, seconds: float, conditions: int = 16) -> None:
-    rng = np.random.default_rng(0)
-    for number in range(conditions):
-        name, colour = f"fault{number}" if number else "healthy", rng.normal(size=12)
-        for take, part in enumerate(("train", "test", "test", "test")):
-            (root / part / name).mkdir(parents=True, exist_ok=True)
-            wave = np.convolve(rng.normal(0, 0.02, round(12_000 * seconds)), colour, "same")
-            soundfile.write(root / part / name / f"{take}.wav", wave, 12_000, "FLOAT")
+def _on_sounds(folder: Path, full: bool) -> Iterator[Row]:
+    for clips in (200, 2000) if full else (200,):
+        write_machine(folder / f"sounds{clips}", clips, clips, seconds=2)
+        options = (f"data.root=sounds{clips}", f"out=detector{clips}")
+        yield _train(folder, f"{clips} + {clips} clips of 2 s", "detect", *options, most_seconds=clips / 5)
+        yield _row(
+            folder, f"{clips} clips of 2 s", "faultshot predict", "detector200/model", f"sounds{clips}/test"
+        )
 
 
-def write_machine(root: Path, train: int, test: int, seconds: float) -> None:
-    rng = np.random.default_rng(list(root.name.encode()))
-    colours = rng.normal(size=8) + 0.1 * rng.normal(size=(2, 8))
-    for part, count in (("train", train), ("test", test)):
-        (root / part).mkdir(parents=True)
-        for number in range(count):
-            faulty = int(part == "test" and number % 2)
-            name = f"section_00_source_{part}_{('normal', 'anomaly')[faulty]}_{number:04d}.wav"
-            wave = np.convolve(rng.normal(0, 0.02, round(16_000 * seconds)), colours[faulty], "same")
-            soundfile.write(root / part / name, wave, 16_000)
+def _on_logs(folder: Path, full: bool) -> Iterator[Row]:
+    time_command(folder, "faultshot", "simulate", "printer")
+    yield _train(folder, "simulated printer, 24 CSV files", "diagnose", "data.root=printer", "out=monitor")
+    model, log = "monitor/model", min((folder / "printer").rglob("*.csv"))
+    yield _row(folder, "a log of 324 s", "faultshot inspect", log)
+    yield _row(folder, "a log of 324 s", "faultshot predict", model, log, most_seconds=3)
+    write_log(folder / "minutes.csv", 32_400)
+    yield _row(folder, "a log of 324 s", "faultshot enroll", model, "new", "minutes.csv")
+    for days in (1, 10) if full else (1,):
+        write_log(folder / "long.csv", days * _DAY)
+        shape = f"a log of {24 * days} h, 3 channels at 100 Hz"
+        yield _row(
+            folder, shape, "faultshot predict", model, "long.csv", most_seconds=60 * days, most_bytes=1.5e9
+        )
+        if full and days == 1:
+            yield _row(folder, shape, "faultshot watch", model, "long.csv", "--once")
+            yield _row(folder, shape, "faultshot trend", model, "long.csv", "--out", "trend.html")
 
 
-def write_log(path: Path, rows: int) -> None:
-    rng = np.random.default_rng(0)
-    schema = pa.schema({name: pa.float64() for name in ("time", "hx", "hy", "hz")})
-    with pyarrow.csv.CSVWriter(path, schema) as writer:
-        for start in range(0, rows, 10**6):
-            clock = np.arange(start, min(start + 10**6, rows)) / 100
-            field = 20 * np.sin(2 * np.pi * clock / 16.2 + np.arange(3)[:, None]) + rng.normal(
-                size=(3, len(clock))
-            )
-            writer.write(pa.table([clock, *field.round(1)], schema=schema))
+def _row(folder: Path, shape: str, command: str, *arguments: object, **targets: float) -> Row:
+    return Row(f"`{command}`", shape, time_command(folder, *command.split(), *arguments), **targets)
+
+
+def _train(folder: Path, shape: str, experiment: str, *overrides: str, **targets: float) -> Row:
+    name = f"+experiment={experiment}"
+    return Row(f"`{name}`", shape, time_command(folder, "faultshot-train", name, *overrides), **targets)

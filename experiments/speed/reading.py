@@ -1,4 +1,4 @@
-"""Text logs, from the file to gap-free samples at a known rate."""
+"""Text logs and WAV files, from the file to gap-free samples at a known rate."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,9 +6,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import soundfile
 
 from experiments.speed.case import Case
-from experiments.textbook.reading import read_row_by_row, read_with_pandas
+from experiments.speed.inputs import VIBRATION, write_vibration
+from experiments.textbook.reading import read_with_pandas
 from faultshot.recordings.reader import read_recording
 
 _AXES = ["hx", "hy", "hz"]
@@ -33,18 +35,26 @@ def write_log(path: Path, rows: int, rate: int, columns: list[str], separator: s
 def cases() -> Iterator[Case]:
     wide = ["ax", "ay", "az", "wx", "wy", "wz", *_AXES]
     eight = [f"v{number}" for number in range(8)]
-    shapes = [
-        ("5 minutes, 3 channels at 100 Hz", 32_400, 100, _AXES, _AXES, ",", False),
-        ("54 minutes, 3 channels at 100 Hz", 324_000, 100, _AXES, _AXES, ",", False),
-        ("54 minutes, WitMotion's layout with dates", 324_000, 100, wide, _AXES, "\t", True),
-        ("1 minute, 8 channels at 3200 Hz", 192_000, 3200, eight, eight, ";", False),
+    logs = [
+        ("a CSV log", "54 minutes of 3 channels at 100 Hz", 324_000, 100, _AXES, _AXES, ",", False),
+        ("a log with dates", "54 minutes in WitMotion's layout", 324_000, 100, wide, _AXES, "\t", True),
+        ("a CSV log", "1 minute of 8 channels at 3200 Hz", 192_000, 3200, eight, eight, ";", False),
     ]
     with TemporaryDirectory() as folder:
-        for number, (shape, rows, rate, columns, channels, separator, dated) in enumerate(shapes):
-            path = write_log(Path(folder, f"{number}.csv"), rows, rate, columns, separator, dated)
-            layout = path, separator, channels, "%Y-%m-%d %H:%M:%S.%f" if dated else None
-            ours = partial(read_recording, path)
-            yield Case("Reading a text log", shape, ours, partial(read_row_by_row, *layout))
-            if rows > 200_000:
-                pandas = partial(read_with_pandas, *layout)
-                yield Case("Reading a text log", shape, ours, pandas, "pandas, told the layout", target=1)
+        for kind, shape, rows, rate, columns, channels, separator, dated in logs:
+            path = write_log(Path(folder, "log.csv"), rows, rate, columns, separator, dated)
+            dates = "%Y-%m-%d %H:%M:%S.%f" if dated else None
+            pandas = partial(read_with_pandas, path, separator, channels, dates)
+            yield Case(
+                f"Reading {kind}", shape, partial(read_recording, path), pandas, "pandas, told the layout", 1
+            )
+        path = write_vibration(Path(folder, "a.wav"), 120, seed=0)
+        plain = partial(soundfile.read, path, dtype="float32")
+        yield Case(
+            "Reading a WAV file",
+            f"2 minutes of {VIBRATION}",
+            partial(read_recording, path),
+            plain,
+            "soundfile",
+            1,
+        )

@@ -4,15 +4,15 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from experiments.speed.case import Row, time_command
-from experiments.speed.commands import write_rig
+from experiments.speed.case import Cost, Row, time_command
+from experiments.speed.inputs import write_rig
 
 _SWEEPS = (
-    ("+experiment=sensitivity budget=quick", "20 jobs, simulated printer", "300 s"),
+    ("+experiment=sensitivity budget=quick", "20 jobs, simulated printer", 300),
     (
         "+experiment=detect model=baseline_mse data.machines=[fan] seed=range(4)",
         "4 jobs, simulated sounds",
-        "",
+        0,
     ),
 )
 
@@ -29,19 +29,20 @@ def cases() -> Iterator[Row]:
             yield Row(
                 "A sweep's job, with W&B offline",
                 f"mean of {jobs} tiny jobs, start-up included",
-                seconds / jobs,
-                peak,
-                "1 s" * (jobs == 100),
+                Cost(seconds / jobs, peak),
+                most_seconds=1 if jobs == 100 else 0,
             )
         yield Row(
             "`faultshot report`",
             "100 runs",
-            *time_command(folder, "faultshot", "report", "100", "--out", "page"),
+            time_command(folder, "faultshot", "report", "100", "--out", "page"),
         )
 
         for overrides, shape, target in _SWEEPS:
             sweep = ("faultshot-train", "-m", *overrides.split())
-            basic, peak = time_command(folder, *sweep)
-            yield Row(f"`{overrides}`", shape, basic, peak, target)
+            basic = time_command(folder, *sweep)
+            yield Row(f"`{overrides}`", shape, basic, most_seconds=target)
             two = time_command(folder, *sweep, "name=two", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2")
-            yield Row("The same with two joblib workers", shape, *two, "1.5x", "the basic launcher", basic)
+            yield Row(
+                "The same with two joblib workers", shape, two, "the basic launcher", basic.seconds, 1.5
+            )
