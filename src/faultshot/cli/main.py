@@ -1,12 +1,12 @@
 """`faultshot`: the everyday commands. Only the one that is called is imported, so help comes at once."""
 
 import argparse
-import importlib
 import os
 import sys
 import traceback
 from collections.abc import Sequence
 
+from faultshot.cli.imports import import_for_good
 from faultshot.errors import InputError, printable
 
 OK, ALARM, ERROR, INTERRUPTED = 0, 1, 2, 130
@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         for name, summary in COMMANDS.items():
             command = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
             if argv[:1] == [name]:
-                module = importlib.import_module(f"faultshot.cli.{name}")
+                module = import_for_good(f"faultshot.cli.{name}")
                 module.add_arguments(command)
                 command.set_defaults(run=module.run)
         args = parser.parse_args(argv)

@@ -21,6 +21,7 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from faultshot.cli.imports import import_for_good
 from faultshot.cli.main import ERROR, INTERRUPTED
 from faultshot.cli.overrides import quote_text_values
 from faultshot.cli.unused import refuse_unused
@@ -52,8 +53,7 @@ def main() -> int:
 
 def run(config: DictConfig) -> float | None:
     """One job. In a sweep it returns its validation score, for a sweeper that tunes."""
-    from faultshot.cli.configuration import build_job, plain_config
-
+    configuration = import_for_good("faultshot.cli.configuration")
     state = HydraConfig.get()
     overrides = {
         override.get_key_element(): override.value()
@@ -65,7 +65,7 @@ def run(config: DictConfig) -> float | None:
         return run_sweep_job(config, overrides, state)
     with _one_line_errors():
         refuse_unused(config, overrides)
-        build_job(plain_config(config), overrides).run()
+        configuration.build_job(configuration.plain_config(config), overrides).run()
     return None
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +38,7 @@ class _Measured(NamedTuple):
     values: Tensor
     """(batch, blocks, width)"""
     hertz: np.ndarray | None = None
-    channels: list[tuple[int, ...]] | None = None
+    channels: Sequence[tuple[int, ...]] | None = None
 
 
 class PhysicalViews(Stage, kind="physical_views"):
