@@ -51,7 +51,7 @@ class Residual(Scorer, kind="residual"):
         )
         if views.shape[1] == 1:
             return views[:, 0]
-        background = views.median(1).values.clamp(own.least_background, 1)
+        background = views.median(1).values.clamp(own.least_background, own.most_background)
         return power_mean(views, own.order) / background**own.background
 
     def explain(self, mean: Tensor, count: int) -> Evidence:

@@ -39,21 +39,21 @@ class ViewSettings(_Frozen):
 
 _VIEWS = {
     "level": ViewSettings(drift=0.7, falls=0.4),
-    "offset": ViewSettings(drift=1.4, least_drift=0.01),
+    "offset": ViewSettings(drift=1.4, least_drift=0.01, naming=1),
     "slow_offset": ViewSettings(drift=2, least_drift=2),
-    "balance": ViewSettings(drift=0.3),
-    "correlation": ViewSettings(drift=0.15, least_drift=0.3, naming=2.5),
-    "bands": ViewSettings(drift=2, locating=0.4, falls=0.4),
-    "lines": ViewSettings(drift=0.5, naming=2.5, locating=0.2, falls=0.5, narrow=True),
-    "shape": ViewSettings(drift=1.3, naming=6, locating=1),
-    "impact_shape": ViewSettings(drift=1.5, naming=2),
-    "floor": ViewSettings(drift=1.7, naming=1.5),
-    "flux": ViewSettings(drift=0.7),
-    "texture": ViewSettings(drift=0.3, naming=3),
+    "balance": ViewSettings(drift=0.25, naming=1.5),
+    "correlation": ViewSettings(drift=0.12, least_drift=0.35, naming=5),
+    "bands": ViewSettings(drift=3, locating=1, falls=0.4),
+    "lines": ViewSettings(drift=0.55, naming=1.5, locating=0.2, falls=0.5, narrow=True),
+    "shape": ViewSettings(drift=1.3, naming=12, locating=1),
+    "impact_shape": ViewSettings(drift=1.5, naming=1.5),
+    "floor": ViewSettings(drift=1.7, naming=1),
+    "flux": ViewSettings(drift=0.5),
+    "texture": ViewSettings(drift=0.3, naming=3.5),
     "impulsiveness": ViewSettings(drift=1.2, falls=0.4),
     "envelope": ViewSettings(drift=1.5, falls=0, narrow=True),
     "modulation": ViewSettings(drift=1.8),
-    "cycle": ViewSettings(drift=0.5, least_drift=0.7, naming=20, relative=True),
+    "cycle": ViewSettings(drift=0.5, least_drift=0.7, naming=30, relative=True),
     "learned": ViewSettings(drift=0.5, least_drift=0.5, locating=1, relative=True),
 }
 
@@ -61,7 +61,7 @@ _VIEWS = {
 class ResidualSettings(_Frozen):
     """Saved by their order: add to the end only."""
 
-    between_states: NonNegativeFloat = 0.15
+    between_states: NonNegativeFloat = 0.05
     """The share of the variance among the weighted neighbours that is allowed too. At a trained state one
     neighbour has all the weight, so this adds nothing; between two speeds it adds part of the step."""
     order: PositiveFloat = 10
@@ -74,11 +74,12 @@ class ResidualSettings(_Frozen):
     """A line must stand out from how far all lines have moved. When they all have, it is the speed."""
     noise_discount: Share = 0.4
     """The share of a wide view's expected noise that is subtracted, so that noise alone scores low."""
-    background: NonNegativeFloat = 0.25
+    background: NonNegativeFloat = 0.35
     """The score is divided by the median view's, to this power. Drift moves every view a little, so a change
     in one view counts for more while the others are still."""
     least_background: Share = 0.3
-    """Bounds that gain."""
+    most_background: PositiveFloat = 1.1
+    """They bound that gain, and the allowance for a recording that differs a little in everything."""
 
 
 class MonitorSettings(_Frozen):
@@ -97,13 +98,13 @@ class MonitorSettings(_Frozen):
 
     # The threshold
     false_alarm_rate: Annotated[float, Field(gt=0, le=0.5)] = 0.05
-    prior_limit: PositiveFloat = 2.4
+    prior_limit: PositiveFloat = 2.55
     """The limit for a rate of 5% while there are too few recordings to measure it: in expected drifts."""
     unscaled_limit: PositiveFloat = 1.6
     """The same for a scorer with no scale of its own, in held-out medians."""
     prior_spread: PositiveFloat = 0.3
     """Of the log score between recordings. It moves that limit to other rates."""
-    prior_recordings: PositiveFloat = 25.0
+    prior_recordings: PositiveFloat = 45.0
     """With this many, their held-out scores count as much as the prior."""
     tail_cap: PositiveFloat = 2.0
     """The highest measured limit for 5%, in medians. A few odd recordings must not blind the monitor."""
@@ -120,20 +121,20 @@ class MonitorSettings(_Frozen):
     """A fault is clearly nearest at under this share of the next condition's distance."""
     noise_reach: PositiveFloat = 0.7
     """Within this multiple of the scatter of healthy windows, the nearest fault is named whatever its lead."""
-    clear: Share = 0.8
+    clear: Share = 0.9
     """A named fault under this share of the distance from healthy is an alarm, even within the limit."""
     distinct: PositiveFloat = 0.5
     """Unless its recording lay within this multiple of the scatter from healthy."""
-    least_alignment: Share = 0.2
+    least_alignment: Share = 0.15
     """A name needs the strongest views to have changed the same way as the fault's: their mean cosine."""
-    aligned_reach: PositiveFloat = 1.7
+    aligned_reach: PositiveFloat = 1.9
     """Takes the place of `noise_reach` under a distance that can tell this."""
     severity: PositiveFloat = 2.0
     """How much a change of a fault's strength counts beside a change of its kind, over the number of windows:
     in few windows, a free strength would only fit their noise."""
     focus: NonNegativeFloat = 1.0
     """How much more a view counts in naming for having changed."""
-    knee: PositiveFloat = 0.08
+    knee: PositiveFloat = 0.03
     """The squared distance, in expected drifts, below which a view cannot be any nearer."""
 
     # From windows to a verdict

@@ -12,8 +12,10 @@ from faultshot.monitor.verdict import Reason
 from faultshot.parts.view import View, split_views
 
 _MOST_REASONS = 3
-_WEAKEST_SHARE = 0.4
+_WEAKEST_SHARE = 0.1
 """Of the strongest reason's strength."""
+_NOISE = 1.0
+"""The strength that a healthy recording has too."""
 _LEAST_DB = 1.0
 
 # For a rise, and for a fall. Views with the same first text say much the same, so only the stronger is given.
@@ -52,7 +54,9 @@ def reasons_from_views(evidence: Evidence, views: Sequence[View], layout: Layout
     found.sort(key=lambda one: -one[0])
     reasons: dict[str, Reason] = {}
     for strength, view, block, at, changes in found:
-        if strength < _WEAKEST_SHARE * found[0][0] or len(reasons) == _MOST_REASONS:
+        if (reasons and strength < max(_NOISE, _WEAKEST_SHARE * found[0][0])) or len(
+            reasons
+        ) == _MOST_REASONS:
             break
         if view.name in _TEXTS and _TEXTS[view.name][0] not in reasons:
             change = float(changes[block, at])
