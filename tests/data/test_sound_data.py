@@ -121,10 +121,17 @@ def test_tests_of_one_class_give_a_reason_and_no_metric(tmp_path, capsys):
     assert "one class" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("content", [b"", b"RIFF\x24\0\0\0WAVEfmt "])
-def test_a_broken_clip_is_named(tmp_path, capsys, content):
-    (sound_folder(tmp_path) / "pump/test/broken.wav").write_bytes(content)
-    assert "broken.wav" in refusal(capsys, "+experiment=detect", f"data.root={tmp_path}")
+def test_broken_clips_are_listed_and_every_test_clip_keeps_a_score(tmp_path, capsys):
+    root, broken = sound_folder(tmp_path / "data", ["fan"]), {"train": b"", "test": b"RIFF\x24\0\0\0WAVEfmt "}
+    names = {part: f"section_00_source_{part}_normal_0099.wav" for part in broken}
+    for part, content in broken.items():
+        (root / "fan" / part / names[part]).write_bytes(content)
+    metrics = run(tmp_path / "out", "+experiment=detect", f"data.root={root}")
+    assert names["train"] in capsys.readouterr().out and names["train"] in "".join(metrics["left_out"])
+    (submission,) = (tmp_path / "out").rglob("anomaly_score_*.csv")
+    scores = dict(line.split(",") for line in submission.read_text().splitlines())
+    assert len(scores) == 9 and np.isfinite(float(scores[names["test"]]))
+    assert metrics["recall"] == 1 and metrics["official_score"] < 1
 
 
 def test_a_machine_needs_training_clips(tmp_path, capsys):
@@ -143,11 +150,13 @@ def test_pooled_examples_carry_machine_domain_and_attribute(tmp_path):
 
 
 def test_one_short_recording_is_cut_into_enough_windows(tmp_path, capsys):
-    write(tmp_path / "fan/normal/a.wav", tone(0.05, 0, 12 * 8000))
-    run(tmp_path / "out", "+experiment=detect", f"data.root={tmp_path / 'fan'}")
-    assert Monitor.load(tmp_path / "out/model").layout.window == 8000
     write(tmp_path / "fan/normal/a.wav", tone(0.05, 0, 2 * 8000))
-    assert "fan has too little" in refusal(capsys, "+experiment=detect", f"data.root={tmp_path / 'fan'}")
+    run(tmp_path / "out", "+experiment=detect", f"data.root={tmp_path / 'fan'}")
+    monitor = Monitor.load(tmp_path / "out/model")
+    assert [monitor.predict(tone(one, 1), rate=8000).label for one in (0.05, 0.3)] == ["normal", "anomaly"]
+    write(tmp_path / "fan/normal/a.wav", tone(0.05, 0, 20))
+    line = refusal(capsys, "+experiment=detect", f"data.root={tmp_path / 'fan'}", f"out={tmp_path / 'other'}")
+    assert "too" in line.replace(str(tmp_path), "")
 
 
 @pytest.mark.parametrize("row", ["{},{}.5", "{};{},5", '"{}"\t{}.5', '{},"{},5"'])

@@ -42,12 +42,18 @@ def test_a_stream_is_resampled_to_the_same_samples_however_it_is_cut(rate):
     np.testing.assert_array_equal(np.hstack([block.samples for block in streamed]), joined(whole))
 
 
-def test_a_rate_within_one_percent_is_equal_and_a_lower_one_is_refused():
+def test_a_rate_within_one_percent_is_equal():
     result = conform(recording(rate=99.2), 100, AXES, NO_UNITS)
     assert result.sample_rate == 100
     np.testing.assert_array_equal(joined(result), SAMPLES)
-    with pytest.raises(InputError, match=r"a\.csv.*data\.sample_rate=98"):
-        conform(recording(rate=98), 100, AXES, NO_UNITS)
+
+
+def test_a_clock_that_is_a_little_slow_is_resampled_and_a_lower_rate_is_refused():
+    result = conform(recording(rate=96), 100, AXES, NO_UNITS)
+    assert result.length == pytest.approx(SAMPLES.shape[1] * 100 / 96, abs=1)
+    assert result.notes == ("resampled from 96 Hz to 100 Hz",)
+    with pytest.raises(InputError, match=r"a\.csv.*data\.sample_rate=94"):
+        conform(recording(rate=94), 100, AXES, NO_UNITS)
 
 
 @pytest.mark.parametrize(

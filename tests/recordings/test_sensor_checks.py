@@ -1,9 +1,8 @@
-import numpy as np
-import pytest
+import re
 
-from faultshot.errors import InputError
-from faultshot.recordings.recording import Recording
-from faultshot.recordings.sensor_checks import check_recording, find_problems
+import numpy as np
+
+from faultshot.recordings.sensor_checks import find_problem, find_problems
 
 TIME = np.arange(1620) / 100
 NOISE = np.random.default_rng(0).normal(size=1620)
@@ -39,11 +38,16 @@ FAILED = {
 def test_each_failure_is_named_and_nothing_else_is():
     windows = np.array([[NOISE, values] for values in (SOUND | FAILED).values()], np.float32)
     problems = dict(zip(SOUND | FAILED, find_problems(windows, ("a", "b"), 100), strict=True))
-    found = {name: (problem.kind, problem.channel) for name, problem in problems.items() if problem}
-    assert found == {name: (name.split()[0], "b") for name in FAILED}
+    found = {name: [(one.kind, one.channel) for one in own] for name, own in problems.items() if own}
+    assert found == {name: [(name.split()[0], "b")] for name in FAILED}
 
 
-def test_a_held_recording_is_refused_with_the_cause():
-    recording = Recording("a.txt", (FAILED["held"][None].astype(np.float32),), 100, ("hx",), ("",))
-    with pytest.raises(InputError, match=r"a\.txt: channel hx is held.* 1\.7 times a second"):
-        check_recording(recording)
+def test_every_failed_channel_of_a_window_is_named():
+    window = np.array([[FAILED["clipped"], NOISE, FAILED["dead"]]], np.float32)
+    (problems,) = find_problems(window, ("a", "b", "c"), 100)
+    assert [(one.channel, one.kind) for one in problems] == [("a", "clipped"), ("c", "dead")]
+
+
+def test_a_held_channel_is_given_with_its_real_rate():
+    problem = find_problem(FAILED["held"][None].astype(np.float32), ("hx",), 100)
+    assert re.match(r"channel hx is held.* 1\.7 times a second", str(problem))

@@ -79,7 +79,7 @@ class _Timeline:
             axes.xaxis.set_major_locator(
                 MaxNLocator(min(10, 110 // (longest + 3)), integer=True, min_n_ticks=1)
             )
-            axes.xaxis.set_major_formatter(lambda number, _: wrap(names.get(number, ""), 24))
+            axes.xaxis.set_major_formatter(lambda number, _: wrap(names.get(round(number), ""), 24))
             axes.set_xlabel("snapshot")
 
     @staticmethod
@@ -168,7 +168,7 @@ def _mark_alarms(
         side = -1 if began - timeline.left[0] > 0.35 * (timeline.right[-1] - timeline.left[0]) else 1
         reasons = "\n".join(wrap(printable(reason.text), 80) for reason in lasting.first.reasons)
         heading = f"Lasting alarm from {printable(lasting.began.when)[-40:]}"
-        for text, down, style in ((heading, 3, {"color": _ALARM, "weight": "bold"}), (reasons, 17, {})):
+        for text, down, colour, weight in ((heading, 3, _ALARM, "bold"), (reasons, 17, "black", "normal")):
             top.annotate(
                 text,
                 (began, 1),
@@ -179,6 +179,7 @@ def _mark_alarms(
                 va="top",
                 bbox={"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 1.5},
                 in_layout=False,
-                **style,
+                color=colour,
+                weight=weight,
             )
     add_legend(figure, entries, columns=len(entries))

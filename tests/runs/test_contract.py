@@ -23,13 +23,13 @@ def test_model_keeps_the_contract(model, tmp_path, monkeypatch):
         ["+experiment=detect"] if is_sound else ["+experiment=diagnose", "data.window=256", "data.step=40"]
     )
 
+    options += ["trials=3"] * (not is_sound and "classifier" not in config)
+
     def train_afresh(name, test_seed):
         monkeypatch.setenv("FAULTSHOT_CACHE", str(tmp_path / f"cache-{name}"))
         shutil.rmtree(tmp_path / "data", ignore_errors=True)
         root = (sound_folder if is_sound else signal_folder)(tmp_path / "data", seed=test_seed)
-        metrics = run(
-            tmp_path / name, *options, f"model={model}", f"data.root={root}", "budget.steps=4", "trials=3"
-        )
+        metrics = run(tmp_path / name, *options, f"model={model}", f"data.root={root}", "budget.steps=4")
         del metrics["train_seconds"]
         return metrics, predictions(tmp_path / name)
 

@@ -10,7 +10,7 @@ import yaml
 from experiments.jobs import train
 from faultshot import Monitor
 from faultshot.models import BiGAN
-from tests.folders import QUIET, predictions, refusal, run, signal_folder, snapshot, tone, write
+from tests.folders import QUIET, TONES, predictions, refusal, run, signal_folder, snapshot, tone, write
 
 DIAGNOSE = ("+experiment=diagnose", "data.window=256")
 
@@ -78,20 +78,41 @@ def test_a_bad_setting_gets_one_line(tmp_path, capsys, override, message):
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize(
-    ("samples", "message"),
-    [
-        (np.full((6000, 1), 0.25), "constant"),
-        (np.where(np.arange(6000)[:, None] == 9, np.nan, tone(0.1, 5)), "finite"),
-        (tone(0.1, 5, channels=2), "channels"),
-        (tone(0.13, 1), "the same recording"),
-    ],
-)
-def test_a_bad_recording_is_named_before_any_training(root, tmp_path, capsys, samples, message):
-    write(root / "test" / "inner" / "bad.wav", samples)
+def test_odd_recordings_are_left_out_of_training_and_listed_and_no_test_file_vanishes(root, tmp_path, capsys):
+    odd = {
+        "dead.wav": np.full((6000, 1), 0.25),
+        "nan.wav": np.where(np.arange(6000)[:, None] == 9, np.nan, tone(0.05, 5)),
+    }
+    for name, samples in odd.items():
+        write(root / "train/healthy" / name, samples)
+        write(root / "test/healthy" / f"other {name}", samples[:-100])
+    for seed, part in enumerate(("train", "test")):
+        table = np.column_stack([np.arange(6000) / 8000, tone(0.05, 6 + seed, channels=2)])
+        np.savetxt(root / part / "healthy/xy.csv", table, delimiter=",", header="time,x,y", comments="")
+        (root / part / "healthy/broken.wav").write_bytes(b"RIFF")
+    metrics = run(tmp_path / "out", *DIAGNOSE, f"data.root={root}")
+    printed = capsys.readouterr().out
+    for name in [*odd, "broken.wav", "xy.csv"]:
+        assert f"train/healthy/{name}" in printed
+        assert any(f"train/healthy/{name}" in line for line in metrics["left_out"])
+    labels = {row["file"].rpartition("test/")[2]: row["label"] for row in predictions(tmp_path / "out")}
+    assert len(labels) == 7
+    assert labels["healthy/other dead.wav"] == "dead sensor"
+    assert labels["healthy/broken.wav"] == labels["healthy/xy.csv"] == "error"
+    assert [labels[f"{name}/b.wav"] for name in TONES] == list(TONES)
+
+
+def test_a_test_file_that_is_also_trained_on_is_refused(root, tmp_path, capsys):
+    write(root / "test/inner/bad.wav", tone(0.13, 1))
     line = refusal(capsys, *DIAGNOSE, f"data.root={root}", f"out={tmp_path / 'out'}")
-    assert message in line and "bad.wav" in line
+    assert "the same recording" in line and "bad.wav" in line
     assert not (tmp_path / "out").exists()
+
+
+def test_training_stops_when_no_healthy_recording_is_usable(tmp_path, capsys):
+    write(tmp_path / "data/healthy/dead.wav", np.full((6000, 1), 0.25))
+    line = refusal(capsys, *DIAGNOSE, f"data.root={tmp_path / 'data'}", f"out={tmp_path / 'out'}")
+    assert "dead.wav" in line and "constant" in line
 
 
 def test_the_healthy_condition_must_be_found_or_named(tmp_path, capsys):
@@ -165,10 +186,16 @@ def test_a_resumed_training_equals_an_unbroken_one(root, tmp_path, monkeypatch):
     assert not (tmp_path / "broken/failed.txt").exists()
 
 
-def test_a_channel_that_barely_moves_is_refused_before_any_training(tmp_path, capsys):
-    slow = np.column_stack([tone(0.1, 0), np.arange(6000) // 2500 / 10])
-    write(tmp_path / "healthy/a.wav", slow)
-    assert "data.channels" in refusal(capsys, *DIAGNOSE, f"data.root={tmp_path}")
+def test_a_channel_that_barely_moves_in_health_is_no_sensor_failure(tmp_path, capsys):
+    def slow(frequency, seed):
+        return np.column_stack([tone(frequency, seed), np.arange(6000) // 2500 / 10])
+
+    write(tmp_path / "data/healthy/a.wav", slow(0.1, 0))
+    run(tmp_path / "out", *DIAGNOSE, f"data.root={tmp_path / 'data'}")
+    assert "ch2 hardly updates" in capsys.readouterr().out
+    monitor = Monitor.load(tmp_path / "out/model")
+    assert monitor.predict(slow(0.1, 1), rate=8000).status == "healthy"
+    assert monitor.predict(slow(0.3, 1), rate=8000).status == "alarm"
 
 
 def test_ctrl_c_in_a_training_says_how_to_resume(root, tmp_path, monkeypatch, capsys):

@@ -25,7 +25,7 @@ def log_mel_stage(rate):
 
 
 def chosen(choice):
-    with initialize_config_dir(str(Path(__file__).parents[1] / "conf"), version_base="1.3"):
+    with initialize_config_dir(str(Path(__file__).parents[2] / "conf"), version_base="1.3"):
         config = compose("config", ["model=mobilefacenet_ae", f"augment={choice}"])
     return instantiate(config.model.stages.encoder.augment, _convert_="all")
 

@@ -3,12 +3,13 @@ import pytest
 import soundfile
 from scipy.spatial.transform import Rotation
 
-from experiments.diagnosis_ablation import accuracy
 from faultshot.cli.main import main
 from faultshot.data.printer_simulator import CONDITIONS, Printer, effector_poses, simulate_printer
 from faultshot.data.signals import SignalData
 from faultshot.features.expert import ExpertFeatures
+from faultshot.heads.distance import Minkowski
 from faultshot.recordings.reader import read_recording
+from tests.signals import one_shot_accuracy
 
 
 def shift_and_tilt(condition):
@@ -56,7 +57,7 @@ def test_the_seed_fixes_the_recordings():
 def test_expert_features_find_it_as_hard_as_the_papers_printer():
     data = SignalData(window=1620, step=230)
     data.setup()
-    assert 70 <= accuracy(ExpertFeatures(), data) <= 85
+    assert 70 <= one_shot_accuracy(ExpertFeatures(), Minkowski(), data) <= 85
 
 
 def test_simulate_writes_files_that_read_back_and_never_overwrites(tmp_path, capsys):
