@@ -35,8 +35,8 @@ def test_model_keeps_the_contract(model, tmp_path, monkeypatch):
 
     first = train_afresh("first", test_seed=0)
     assert ("official_score" if is_sound else "accuracy") in first[0]
-    has_learner = "budgets" in str(config) and "classifier" not in config
-    assert (first[0]["train_steps"] >= 4) == has_learner
+    is_trained = "budgets" in str(config) and "classifier" not in config
+    assert (first[0]["train_steps"] >= 4) == is_trained
     assert train_afresh("again", test_seed=0) == first
     if "classifier" in config:
         assert not (tmp_path / "first" / "model").exists()
