@@ -99,7 +99,8 @@ def headlines(trend: Trend) -> list[Headline]:
         alarm = Headline("Lasting alarm", state, printable("; ".join(details)))
     found = [alarm]
     if latest := trend.latest:
-        detail = f"score {_score(latest.verdict)} at {latest.last}"
+        detail = "an alarm, " * (latest.verdict.status == "alarm")
+        detail += f"score {_score(latest.verdict)} at {latest.last}"
         if latest.last != trend.columns[-1].last:
             detail += "; nothing after that could be judged"
         found.append(Headline("Latest verdict", _short(latest.verdict.label), printable(detail)))

@@ -56,7 +56,8 @@ class _Timeline:
         usual = float(np.median(steps)) if len(steps) else 1.0
         # A column reaches to its neighbours, unless the series has a gap there.
         spare = self.left[1:] - self.right[:-1]
-        reach = np.where(spare > 2.5 * usual, usual, spare) / 2
+        self.gaps = spare > 2.5 * usual
+        reach = np.where(self.gaps, usual, spare) / 2
         outer = [usual / 2 * (place.seconds is None) for place in (columns[0].first, columns[-1].last)]
         self.left, self.right = self.left - np.r_[outer[0], reach], self.right + np.r_[reach, outer[1]]
 
@@ -117,7 +118,8 @@ def _draw_scores(axes: Axes, trend: Trend, timeline: _Timeline) -> dict[str, Any
     statuses = np.array([column.verdict.status for column in trend.columns])
     scores = np.array([column.verdict.score for column in trend.columns]).clip(_LOWEST_SHOWN, 1e9)
     scores[statuses == "unjudged"] = np.nan
-    axes.plot(timeline.dots, scores, color="#aab2bf", linewidth=0.6)
+    breaks = np.flatnonzero(timeline.gaps) + 1
+    axes.plot(*np.insert([timeline.dots, scores], breaks, np.nan, axis=1), color="#aab2bf", linewidth=0.6)
     entries: dict[str, Any] = {}
     for status, colour in (("healthy", _HEALTHY), ("alarm", _ALARM)):
         if (own := statuses == status).any():
