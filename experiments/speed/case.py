@@ -69,6 +69,8 @@ class Case:
     yardstick: Callable[[], object]
     yardstick_name: str = "textbook"
     target: float = 3.0
+    second_yardstick: Callable[[], object] | None = None
+    """Another plain way to do the job. The quicker of the two counts."""
 
     def measure(self, repeats: int = 3, most_seconds: float = float("inf")) -> Row:
         """The best time of each side, taken in turns.
@@ -80,12 +82,13 @@ class Case:
         deadline = time.perf_counter() + most_seconds
         Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
         ours, peak = [_timed(self.ours)], _peak_bytes(os.getpid())
-        yardstick = [_timed(self.yardstick)]
+        yardsticks = list(filter(None, (self.yardstick, self.second_yardstick)))
+        plain = list(map(_timed, yardsticks))
         while len(ours) <= repeats and time.perf_counter() < deadline:
             ours.append(_timed(self.ours))
-            yardstick.append(_timed(self.yardstick))
+            plain += map(_timed, yardsticks)
         cost = Cost(min(ours), peak)
-        return Row(self.feature, self.shape, cost, self.yardstick_name, min(yardstick), self.target)
+        return Row(self.feature, self.shape, cost, self.yardstick_name, min(plain), self.target)
 
 
 def time_command(folder: Path, program: str, *arguments: object) -> Cost:

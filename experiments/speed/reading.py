@@ -6,11 +6,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import soundfile
 
 from experiments.speed.case import Case
 from experiments.speed.inputs import VIBRATION, write_vibration
 from experiments.textbook.reading import read_with_pandas
+from experiments.textbook.spectrum import read_channels
 from faultshot.recordings.reader import read_recording
 
 _AXES = ["hx", "hy", "hz"]
@@ -49,7 +49,7 @@ def cases() -> Iterator[Case]:
                 f"Reading {kind}", shape, partial(read_recording, path), pandas, "pandas, told the layout", 1
             )
         path = write_vibration(Path(folder, "a.wav"), 120, seed=0)
-        plain = partial(soundfile.read, path, dtype="float32")
+        plain = partial(read_channels, path)
         yield Case(
             "Reading a WAV file",
             f"2 minutes of {VIBRATION}",

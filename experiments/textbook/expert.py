@@ -1,35 +1,35 @@
-"""The expert features, one window at a time."""
+"""The expert features, with NumPy and PyWavelets."""
 
 import numpy as np
 import pywt
 from numpy.typing import NDArray
 
 
-def expert_features(window: NDArray[np.floating]) -> NDArray[np.float64]:
-    """306 values for each channel of a (channels, time) window."""
-    features = []
-    for signal in window.astype(np.float64):
-        packets = pywt.WaveletPacket(signal, "db5", mode="symmetric", maxlevel=5).get_level(5, "natural")
-        for values in [signal, np.abs(np.fft.rfft(signal)), *(packet.data for packet in packets)]:
-            features += statistics(values)
-    return np.array(features)
+def expert_features(windows: NDArray[np.floating]) -> NDArray[np.float64]:
+    """306 values for each channel of windows (..., channels, time)."""
+    signals = windows.astype(np.float64)
+    packets = pywt.WaveletPacket(signals, "db5", mode="symmetric", maxlevel=5).get_level(5, "natural")
+    parts = [signals, np.abs(np.fft.rfft(signals)), *(packet.data for packet in packets)]
+    features = np.stack([value for part in parts for value in statistics(part)], axis=-1)
+    return features.reshape(*windows.shape[:-2], -1)
 
 
-def statistics(values: NDArray[np.float64]) -> list[float]:
-    peak = np.max(np.abs(values))
-    rms = np.sqrt(np.mean(values**2))
-    absolute_mean = np.mean(np.abs(values))
-    root_amplitude = np.mean(np.sqrt(np.abs(values))) ** 2
-    variance = np.var(values)
-    centred = values - np.mean(values)
+def statistics(values: NDArray[np.float64]) -> list[NDArray[np.float64]]:
+    sizes = np.abs(values)
+    peak, absolute_mean = sizes.max(-1), sizes.mean(-1)
+    rms = np.sqrt(np.mean(values**2, -1))
+    root_amplitude = np.sqrt(sizes).mean(-1) ** 2
+    centred = values - values.mean(-1, keepdims=True)
+    squares = centred**2
+    variance = squares.mean(-1)
     return [
         peak / rms,
         rms / absolute_mean,
         absolute_mean,
         root_amplitude,
-        np.mean(centred**4) / variance**2,
+        np.mean(squares**2, -1) / variance**2,
         variance,
         peak / root_amplitude,
         peak / absolute_mean,
-        np.mean(centred**3) / variance**1.5,
+        np.mean(squares * centred, -1) / variance**1.5,
     ]

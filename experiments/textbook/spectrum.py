@@ -7,7 +7,11 @@ import soundfile
 from scipy import signal
 
 
-def welch_of_file(path: Path, segment: int = 4096) -> np.ndarray:
-    """In float32 and along contiguous rows, which is the quickest way to call it."""
+def read_channels(path: Path) -> tuple[np.ndarray, int]:
+    """Samples (channels, time) and their rate. `welch` is quickest on contiguous rows of float32."""
     samples, rate = soundfile.read(path, dtype="float32", always_2d=True)
-    return signal.welch(np.ascontiguousarray(samples.T), rate, nperseg=segment)[1]
+    return np.ascontiguousarray(samples.T), rate
+
+
+def welch_of_file(path: Path, segment: int = 4096) -> np.ndarray:
+    return signal.welch(*read_channels(path), nperseg=segment)[1]

@@ -7,7 +7,6 @@ from statistics import fmean, harmonic_mean
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
 
 from faultshot.data.dcase_names import ClipLabels
 from faultshot.data.sections import RulesName, Section, common_rules
@@ -99,6 +98,9 @@ def _obstacle(clips: Sequence[ScoredClip], rules: Rules) -> str:
 
 
 def _machine_metrics(clips: Sequence[ScoredClip], rules: Rules) -> dict[str, float]:
+    # Slow to import, and diagnosis does without.
+    from sklearn.metrics import precision_recall_fscore_support, roc_auc_score
+
     anomalous = np.array([clip.labels.truth == "anomaly" for clip in clips])
     scores = np.array([clip.score for clip in clips])
     metrics = {

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 
 import torch
-from sklearn.metrics import roc_auc_score
 from torch import Tensor
 
 from faultshot.errors import InputError
@@ -33,6 +32,8 @@ def validation_auc(
         encoder: From raw windows to features.
         fit_scorer: Given features, fits a function from features to a score for each row.
     """
+    from sklearn.metrics import roc_auc_score  # Slow to import, and diagnosis does without.
+
     held = torch.zeros(len(healthy), dtype=torch.bool)
     for domain in healthy.domain.unique():
         rows = (healthy.domain == domain).nonzero().flatten()
