@@ -25,7 +25,7 @@ from experiments.tables import write_table
 HEADLINE = ("judging", "training", "diagnose")
 MAIN = (*HEADLINE, "commands", "reading", "bigan", "rivals", "sound")
 AREAS = (*MAIN, "sweeps", "full_size")
-_SECONDS_PER_CASE = 6
+_SECONDS_PER_CASE = 10
 _FOLDER = Path(__file__).parent / "speed"
 
 

@@ -27,13 +27,14 @@ _LOOP_STEPS = 400
 _paper_bigan = partial(BiGAN, reconstruction=False, schedule=False)
 
 
-def cases() -> Iterator[Case]:
+def cases(full: bool) -> Iterator[Case]:
     for shape in (64, 1, 1620), (640, 1, 1620), (48, 3, 1001):
         yield from _steps(torch.randn(shape))
     for shape in (3078, 1, 1620), (30780, 1, 1620), (1000, 3, 1001):
         yield _embedding(torch.randn(shape))
-    with tempfile.TemporaryDirectory() as folder:
-        yield _loop(Path(folder, "windows.npy"))
+    if full:
+        with tempfile.TemporaryDirectory() as folder:
+            yield _loop(Path(folder, "windows.npy"))
 
 
 def _label(windows: Tensor) -> str:
@@ -70,7 +71,12 @@ def _steps(batch: Tensor) -> Iterator[Case]:
     plain = partial(Bigan(*batch.shape[1:]).step, batch)
     for bfloat16, name, target in (has_native_bfloat16("cpu"), "", 4), (False, ", float32", 3):
         yield Case(
-            f"BiGAN training step{name}", _label(batch), _bare_step(batch, bfloat16), plain, target=target
+            f"BiGAN training step{name}",
+            _label(batch),
+            _bare_step(batch, bfloat16),
+            plain,
+            target=target,
+            second_yardstick=torch.autocast("cpu", torch.bfloat16)(plain) if bfloat16 else None,
         )
 
 

@@ -31,14 +31,13 @@ def _fixed_features(windows: Tensor, label: str) -> Iterator[Case]:
         "Expert features",
         label,
         lambda: apply(features, windows),
-        lambda: [expert.expert_features(window) for window in windows.numpy()],
-        target=10,
+        lambda: expert.expert_features(windows.numpy()),
     )
     yield Case(
         "ESN-VAE readouts",
         label,
         lambda: apply(reservoir, windows),
-        lambda: [rivals.readout(reservoir, window) for window in windows.numpy()],
+        lambda: rivals.readout(reservoir, windows.numpy()),
     )
 
 
@@ -53,11 +52,11 @@ def _stack(
     optimizers = [torch.optim.Adam(layer.parameters(), model.learning_rate) for layer in plain]
     adam = torch.optim.Adam(model.parameters(), model.learning_rate, fused=True)
 
+    bfloat16 = model.mixed_precision and has_native_bfloat16("cpu")
+
     def our_steps() -> None:
         for depth in range(model.phases):
-            with torch.autocast(
-                "cpu", torch.bfloat16, enabled=model.mixed_precision and has_native_bfloat16("cpu")
-            ):
+            with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
                 objective, _ = model.objective(windows, depth)
             adam.zero_grad()
             objective.backward()
@@ -72,4 +71,10 @@ def _stack(
             optimizer.step()
 
     yield Case(f"{name} embedding", label, lambda: apply(ours, windows), lambda: apply(plain, windows))
-    yield Case(f"{name} training, a step of each layer", label, our_steps, plain_steps)
+    yield Case(
+        f"{name} training, a step of each layer",
+        label,
+        our_steps,
+        plain_steps,
+        second_yardstick=torch.autocast("cpu", torch.bfloat16)(plain_steps) if bfloat16 else None,
+    )

@@ -5,7 +5,6 @@ from functools import partial
 
 import torch
 from torch import Tensor, nn
-from torch.utils.data import DataLoader
 
 from experiments.speed.bigan import examples_of, train
 from experiments.speed.case import Case
@@ -16,7 +15,6 @@ from faultshot.models.log_mel import log_mel as make_log_mel
 from faultshot.networks.mobilefacenet import MobileFaceNet
 from faultshot.parts.rows import apply
 
-_PLAIN = "plain float32"
 _BASELINE_EPOCHS = 4
 
 
@@ -58,27 +56,29 @@ def _stepper(network: nn.Module, batch: Tensor, bfloat16: bool, fused: bool) -> 
 
 
 def _training(shape: tuple[int, int, int], precision: str, target: float) -> Case:
-    batch, ours = torch.randn(shape), MobileFaceNet(*shape[1:])
+    batch, ours, bfloat16 = torch.randn(shape), MobileFaceNet(*shape[1:]), precision == "bfloat16"
+    plain = partial(_stepper, textbook.mobilefacenet(ours.last_map), batch, fused=False)
     return Case(
         f"MobileFaceNet training step, {precision}",
         " x ".join(map(str, shape)),
-        _stepper(ours, batch, precision == "bfloat16", fused=True),
-        _stepper(textbook.mobilefacenet(ours.last_map), batch, bfloat16=False, fused=False),
-        _PLAIN,
-        target,
+        _stepper(ours, batch, bfloat16, fused=True),
+        plain(bfloat16=False),
+        target=target,
+        second_yardstick=plain(bfloat16=True) if bfloat16 else None,
     )
 
 
 def _scoring(shape: tuple[int, int, int], precision: str, target: float) -> Case:
     """One batch. The plain network loses most on large ones, whose maps are paged in anew at each layer."""
     batch, ours = torch.randn(shape), MobileFaceNet(*shape[1:], scoring_precision=precision).eval()
+    plain = partial(textbook.mobilefacenet(ours.last_map).eval().requires_grad_(False), batch)
     return Case(
         f"MobileFaceNet scoring, {precision}",
         " x ".join(map(str, shape)),
         partial(ours.requires_grad_(False), batch),
-        partial(textbook.mobilefacenet(ours.last_map).eval().requires_grad_(False), batch),
-        _PLAIN,
-        target,
+        plain,
+        target=target,
+        second_yardstick=torch.autocast("cpu", torch.bfloat16)(plain) if precision == "bfloat16" else None,
     )
 
 
@@ -95,7 +95,8 @@ def _baseline() -> Case:
         adam = torch.optim.Adam(network.parameters())
         vectors = torch.cat([textbook.stacked_frames(clip) for clip in log_mel])
         for _ in range(_BASELINE_EPOCHS):
-            for batch in DataLoader(vectors, 256, shuffle=True, drop_last=True):
+            for rows in torch.randperm(len(vectors)).split(256)[: len(vectors) // 256]:
+                batch = vectors[rows]
                 adam.zero_grad()
                 nn.functional.mse_loss(network(batch), batch).backward()
                 adam.step()

@@ -73,16 +73,17 @@ class Rbm(_Layer):
         self.visible_bias.grad = (fantasy - visible).mean((0, 2))
 
 
-def readout(ours: ReservoirReadouts, window: NDArray[np.floating]) -> NDArray[np.float64]:
-    """Run the reservoir over one (channels, time) window, and fit the ridge readout."""
+def readout(ours: ReservoirReadouts, windows: NDArray[np.floating]) -> NDArray[np.float64]:
+    """Run the reservoir over windows (..., channels, time), and fit a ridge readout to each."""
     recurrent, bias, drive = np.split(ours.weight.numpy(), [ours.units, ours.units + 1])
-    samples = window.T.astype(np.float64)
-    state = np.zeros(ours.units)
-    states = np.empty((len(samples), ours.units))
-    for step, sample in enumerate(samples):
-        state = (1 - ours.leak) * state + ours.leak * np.tanh(state @ recurrent + bias[0] + sample @ drive)
-        states[step] = state
-    washout = len(samples) // 20
-    design = np.column_stack([states, np.ones(len(samples)), samples])[washout:-1]
-    penalty = ours.ridge * np.eye(design.shape[1])
-    return np.linalg.solve(design.T @ design + penalty, design.T @ samples[washout + 1 :]).ravel()
+    samples = windows.mT.astype(np.float64)
+    states = samples @ drive + bias[0]
+    state = np.zeros_like(states[..., 0, :])
+    for step in range(windows.shape[-1]):
+        state = (1 - ours.leak) * state + ours.leak * np.tanh(state @ recurrent + states[..., step, :])
+        states[..., step, :] = state
+    washout = windows.shape[-1] // 20
+    design = np.concatenate([states, np.ones_like(samples[..., :1]), samples], axis=-1)[..., washout:-1, :]
+    penalty = ours.ridge * np.eye(design.shape[-1])
+    weights = np.linalg.solve(design.mT @ design + penalty, design.mT @ samples[..., washout + 1 :, :])
+    return weights.reshape(*windows.shape[:-2], -1)
