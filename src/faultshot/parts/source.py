@@ -20,12 +20,14 @@ _PRESENTATION = ("faultshot.reporting", "faultshot.training.exhibit")
 """These only say how results are shown."""
 _STACK = {"numpy", "pydantic", "pytorch_lightning", "scipy", "sklearn", "torch", "torchmetrics"}
 """A run records their versions, and they are too large to read."""
+_NEVER_READ = {"transformers"}
+"""Too large as well. Even where a stage holds their modules, they count as installed packages."""
 
 
 def code_digest(modules: Iterable[str]) -> str:
     """Hash modules by name. An installed package that they import counts by its list of files and hashes."""
     roots = {name for name in modules if _top(name) not in _STACK}
-    read = {"faultshot", *map(_top, roots)}
+    read = {"faultshot", *map(_top, roots)} - _NEVER_READ
     hashes: dict[str, str] = {}
     pending, seen = list(roots), set()
     while pending:
