@@ -179,7 +179,8 @@ def _spectrum_shape(signal: Tensor, rate: float) -> Iterator[_Measured]:
 
 
 def _envelopes(signal: Tensor, squares: Tensor, rate: float) -> Iterator[_Measured]:
-    frame, overlap = min(_ENVELOPE_FRAME, power_of_two(signal.shape[2] / 8)), _overlap(signal)
+    # With less overlap, fast impacts would alias to a false frequency.
+    frame, overlap = min(_ENVELOPE_FRAME, power_of_two(signal.shape[2] / 8)), 4
     power = short_frame_power(signal, frame, overlap)
     # Levelled first, or a band's envelope would be that of its loudest bin alone.
     usual = power[..., ::overlap].contiguous().log_().mean(3).exp_()

@@ -39,21 +39,21 @@ class ViewSettings(_Frozen):
 
 _VIEWS = {
     "level": ViewSettings(drift=0.7, falls=0.4),
-    "offset": ViewSettings(drift=1.4, least_drift=0.01, naming=1),
+    "offset": ViewSettings(drift=1.4, least_drift=0.01),
     "slow_offset": ViewSettings(drift=2, least_drift=2),
     "balance": ViewSettings(drift=0.25, naming=1.5),
-    "correlation": ViewSettings(drift=0.12, least_drift=0.35, naming=5),
+    "correlation": ViewSettings(drift=0.12, least_drift=0.35, naming=6),
     "bands": ViewSettings(drift=3, locating=1, falls=0.4),
-    "lines": ViewSettings(drift=0.55, naming=1.5, locating=0.2, falls=0.5, narrow=True),
-    "shape": ViewSettings(drift=1.3, naming=12, locating=1),
-    "impact_shape": ViewSettings(drift=1.5, naming=1.5),
+    "lines": ViewSettings(drift=0.55, naming=3, locating=0.2, falls=0.5, narrow=True),
+    "shape": ViewSettings(drift=1.3, naming=18, locating=1),
+    "impact_shape": ViewSettings(drift=1.5, naming=3),
     "floor": ViewSettings(drift=1.7, naming=1),
     "flux": ViewSettings(drift=0.5),
     "texture": ViewSettings(drift=0.3, naming=3.5),
     "impulsiveness": ViewSettings(drift=1.2, falls=0.4),
     "envelope": ViewSettings(drift=1.5, falls=0, narrow=True),
     "modulation": ViewSettings(drift=1.8),
-    "cycle": ViewSettings(drift=0.5, least_drift=0.7, naming=30, relative=True),
+    "cycle": ViewSettings(drift=0.5, least_drift=0.7, naming=40, relative=True),
     "learned": ViewSettings(drift=0.5, least_drift=0.5, locating=1, relative=True),
 }
 
@@ -127,12 +127,12 @@ class MonitorSettings(_Frozen):
     """Unless its recording lay within this multiple of the scatter from healthy."""
     least_alignment: Share = 0.15
     """A name needs the strongest views to have changed the same way as the fault's: their mean cosine."""
-    aligned_reach: PositiveFloat = 1.9
+    aligned_reach: PositiveFloat = 2.0
     """Takes the place of `noise_reach` under a distance that can tell this."""
     severity: PositiveFloat = 2.0
     """How much a change of a fault's strength counts beside a change of its kind, over the number of windows:
     in few windows, a free strength would only fit their noise."""
-    focus: NonNegativeFloat = 1.0
+    focus: NonNegativeFloat = 4.0
     """How much more a view counts in naming for having changed."""
     knee: PositiveFloat = 0.03
     """The squared distance, in expected drifts, below which a view cannot be any nearer."""

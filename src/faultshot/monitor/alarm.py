@@ -56,6 +56,7 @@ class AlarmRule:
         self._logs, self._margins = _MovingSum(self.horizon), _MovingSum(self.horizon)
         self._excess = _MovingSum(2 * stretches * span)
         self._extreme = self.threshold.extreme / float(self.threshold.limit(1))
+        self._run = 0
         self._gain = 1.0
         """A mean over more windows than a stretch has a lower limit."""
         self._last_above = self._outliers_until = -math.inf
@@ -63,8 +64,14 @@ class AlarmRule:
     def add(self, step: Step) -> None:
         self.windows += 1
         self.above = 0.0
+        self._run = self._run + 1 if step.ratio > 1 else 0
         if step.is_outlier:
             self._add_outlier(step.ratio > self._extreme)
+        # A knock ends at once. What stays above the limit around a burst is part of it.
+        if self._run > _LONGEST_KNOCK and self.bursts:
+            burst = self.bursts[-1]
+            if self.windows - burst.last < self._run and burst.extremes >= _LONGEST_KNOCK:
+                self._outliers_until = max(self._outliers_until, self.windows + self.span)
         if step.stretch and not math.isnan(step.stretch.ratio):
             if self.span < self.windows <= min(self.horizon, self.threshold.lengths[-1]):
                 self._gain = float(self.threshold.limit(self.span) / self.threshold.limit(self.windows))

@@ -8,7 +8,7 @@ from torch import Tensor
 from faultshot.heads.scorer import spread_of
 from faultshot.heads.stretches import MANY_RECORDINGS, Features
 
-_GROUP_SIZE = 5
+_GROUP_SIZE = 6
 
 
 def assign_folds(healthy: Features, folds: int) -> Tensor:
