@@ -1,11 +1,10 @@
 """Regenerates docs/results.md: `python -m experiments.results DATA [SECTION...]`.
 
-DATA holds `signals/{cwru,uestc,hit}` and `sounds/`. The sweeps go to outputs/results, and resume.
+DATA holds `signals/<machine>` and `sounds/<machine>`. The sweeps go to outputs/results, and resume.
 """
 
 import argparse
 import json
-import shutil
 import statistics
 import subprocess
 import sys
@@ -13,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from experiments.tables import DOCS, write_table
+from experiments.tables import write_table
 from faultshot.reporting.published import FIGURES
 
 Runs = list[dict[str, Any]]
@@ -22,18 +21,19 @@ _PAGE = "results.md"
 _OUT = Path("outputs/results")
 _SCENARIOS = ("belt", "joint_bearing", "combined")
 _RIGS = ("cwru", "uestc", "hit")
-_SEEDS = "seed=0,1,2"
-_UNTRAINED = "model.stages.encoder.trained=false"
-_SCORER_VARIANTS = (
-    ("model=multires", _UNTRAINED),
-    ("model=multires", "model.scorer.density_neighbours=0"),
-    *(("model=fusion", f"scorer={scorer}") for scorer in ("nearest", "mahalanobis", "autoencoder")),
-)
+_WITHOUT_A_NETWORK = "signature,level_alarm,outlier_forest,os_ek,rf_ek"
 
 
 def sweep(name: str, *overrides: str) -> Runs:
-    launcher = ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"]
-    command = [sys.executable, "-m", "src.train", "-m", *overrides, *launcher, f"out={_OUT / name}"]
+    command = [
+        sys.executable,
+        "-m",
+        "src.train",
+        "-m",
+        *overrides,
+        "logger.mode=disabled",
+        f"out={_OUT / name}",
+    ]
     subprocess.run(command, check=True)
     return [json.loads(path.read_text()) for path in sorted((_OUT / name).glob("*/metrics.json"))]
 
@@ -43,74 +43,45 @@ def papers(_: Path) -> None:
         write_table(_PAGE, f"published {task}", table.header, table.rows)
 
 
-def printer(_: Path) -> None:
-    runs = sweep("methods", "+experiment=methods")
-    runs += sweep("untrained", "+experiment=combined", _UNTRAINED, f"scenario={','.join(_SCENARIOS)}")
-    _accuracy_table(
-        "printer", {name: [run for run in runs if run["scenario"] == name] for name in _SCENARIOS}
+def benchmark(data: Path) -> None:
+    runs = sweep(
+        "benchmark", "+experiment=benchmark", f"data.root={data / 'signals'}", f"model={_WITHOUT_A_NETWORK}"
     )
-
-
-def targets(data: Path) -> None:
-    diagnose = ("+experiment=diagnose", "data.window=1620")
-    tenth = ("data.health_fraction=0.1", "data.health_sampling=contiguous")
-    tables = {
-        "simulated targets": {
-            "`bigan`": ("+experiment=combined",),
-            "`bigan`, untrained": ("+experiment=combined", _UNTRAINED),
-            "`signature`": diagnose,
-            "`signature`, a contiguous 10% of D_health": (*diagnose, *tenth),
-        },
-        "real targets": {
-            f"`signature` on `{rig}`": (*diagnose, f"data.root={data / 'signals' / rig}") for rig in _RIGS
-        },
-    }
-    for table, cases in tables.items():
-        rows = []
-        for number, (name, overrides) in enumerate(cases.items()):
-            runs = sweep(f"{table.split()[0]}-{number}", *overrides, _SEEDS, "trials=100", "pictures=false")
-            scores = [run["accuracy"] for run in runs]
-            rows.append([name, _percent(statistics.mean(scores)), ", ".join(map(_percent, scores))])
-        write_table(_PAGE, table, ["Method", "Accuracy", "By seed"], rows)
-
-
-def sensitivity(_: Path) -> None:
-    sweep("sensitivity", "+experiment=sensitivity")
-    shutil.copy(_OUT / "sensitivity/pictures/sensitivity_windows.png", DOCS / "pictures/sensitivity.png")
-
-
-def bearings(data: Path) -> None:
-    columns = {}
-    for rig in _RIGS[:2]:
-        options = (
-            f"data.root={data / 'signals' / rig}",
-            "scenario=combined",
-            "data.window=1620",
-            "pictures=false",
+    rows = []
+    for model in _WITHOUT_A_NETWORK.split(","):
+        own = [run for run in runs if run["model"] == model]
+        shares = [[run[key] for run in own if key in run] for key in ("quiet", "found", "named", "accuracy")]
+        rows.append(
+            [f"`{model}`", *(_percent(statistics.mean(values), 1) if values else "" for values in shares)]
         )
-        columns[f"`{rig}`"] = sweep(rig, "+experiment=methods", *options)
-        columns[f"`{rig}`"] += sweep(f"{rig}-untrained", "+experiment=combined", _UNTRAINED, *options)
-    _accuracy_table("bearings", columns)
+    write_table(_PAGE, "benchmark", ["Model", "Quiet", "Found", "Named", "Closed-set accuracy"], rows)
+
+
+def one_window(data: Path) -> None:
+    cases = {f"`{rig}`": [f"data.root={data / 'signals' / rig}", "data.step=810"] for rig in _RIGS}
+    rows = []
+    for number, (name, overrides) in enumerate((cases | {"simulated printer": ["data.step=130"]}).items()):
+        options = "+experiment=diagnose", "data.window=1620", "seed=0,1,2", "trials=100", "pictures=false"
+        scores = [run["accuracy"] for run in sweep(f"one-window-{number}", *options, *overrides)]
+        rows.append([name, _percent(statistics.mean(scores)), ", ".join(map(_percent, scores))])
+    write_table(_PAGE, "one window", ["Data", "Accuracy", "By seed"], rows)
 
 
 def sounds(data: Path) -> None:
-    root = f"data.root={data / 'sounds'}"
-    rows = _by_model(sweep("sounds", "+experiment=detectors", root, _SEEDS, "pictures=false"))
-    for number, overrides in enumerate(_SCORER_VARIANTS):
-        runs = sweep(f"scorer-{number}", "+experiment=detect", root, *overrides, _SEEDS, "pictures=false")
-        rows[" ".join(overrides)] = runs
+    options = f"data.root={data / 'sounds'}", "pictures=false"
+    rows = _by_model(sweep("sounds", "+experiment=detectors", *options))
+    for scorer in ("residual", "nearest", "mahalanobis"):
+        rows[f"model=fusion scorer={scorer}"] = sweep(
+            scorer, "+experiment=detect", *options, f"scorer={scorer}"
+        )
     _detection_table("sounds", rows)
 
 
-def simulated_sounds(_: Path) -> None:
-    _detection_table("simulated sounds", _by_model(sweep("detectors", "+experiment=detectors")))
-
-
-def augmentations(_: Path) -> None:
-    runs = sweep("augmentations", "+experiment=augmentations")
-    names = [path.parent.name for path in sorted((_OUT / "augmentations").glob("*/metrics.json"))]
-    rows = [[f"`{name}`", _percent(run["official_score"], 1)] for name, run in zip(names, runs, strict=True)]
-    write_table(_PAGE, "augmentations", ["Made-up anomalies", "Official score"], rows)
+def printer(_: Path) -> None:
+    runs = sweep("methods", "+experiment=methods", "pictures=false")
+    _accuracy_table(
+        "printer", {name: [run for run in runs if run["scenario"] == name] for name in _SCENARIOS}
+    )
 
 
 def _accuracy_table(name: str, columns: dict[str, Runs]) -> None:
@@ -154,8 +125,7 @@ def _percent(fraction: float, digits: int = 2) -> str:
 
 
 SECTIONS: dict[str, Callable[[Path], None]] = {
-    section.__name__: section
-    for section in (papers, printer, targets, bearings, sounds, sensitivity, simulated_sounds, augmentations)
+    section.__name__: section for section in (papers, benchmark, one_window, sounds, printer)
 }
 
 if __name__ == "__main__":

@@ -101,7 +101,7 @@ def test_a_plain_folder_of_unlike_clips_is_scored_to_each_clips_end(tmp_path):
     for number in range(20):
         write(
             root / "Normal" / f"{number}.wav",
-            tone(0.05, number, 4000 + 100 * number, channels=1 + number % 2),
+            tone(0.05, number, 4000 + 100 * number).repeat(1 + number % 2, axis=1),
         )
     write(root / "Normal" / "0 fast.wav", tone(0.025, 30, 17_001), rate=16_000)
     late = tone(0.05, 31, 15_000)

@@ -5,10 +5,10 @@ import pytest
 import torch
 from scipy import signal, stats
 
-from experiments.diagnosis_cases import printer_cases
 from faultshot.features.physical import PhysicalViews
 from faultshot.heads.change import ChangeDistance
 from faultshot.parts.view import split_views
+from tests.printers import printer_cases
 from tests.signals import cyclic, examples, fitted, noise, one_shot_accuracy, ringing
 
 RATE, WINDOW = 8000, 8192

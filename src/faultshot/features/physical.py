@@ -31,6 +31,8 @@ _VALUES_PER_PASS = 2**20
 _SHAPE_FRAME, _ENVELOPE_FRAME = 256, 32
 _THIRD_OCTAVE, _LINE_WIDTH, _ENVELOPE_LINE_WIDTH, _MODULATION_WIDTH = 0.26, 0.02, 0.06, 0.6
 _FLOOR_BANDS = 21
+_FINEST_CYCLE = 700
+"""The highest ratio of a cycle's swing to the noise that its residual is measured in."""
 
 
 class _Measured(NamedTuple):
@@ -52,6 +54,8 @@ class PhysicalViews(Stage, kind="physical_views"):
     window: Tensor
     scale: Tensor
     """Each channel's healthy standard deviation."""
+    steps: Tensor
+    """Of a cyclic machine: the length of a healthy window's first differences."""
     slow: Tensor
     """Channels that hardly ever update. Only their mean says anything."""
 
@@ -73,6 +77,8 @@ class PhysicalViews(Stage, kind="physical_views"):
         self.harmonics.fit(healthy)
         if self.harmonics.period:
             self.cycle_metric.fit(healthy.thinned(4096).through(self.harmonics))
+            steps = healthy.thinned(_FITTED_WINDOWS).through(lambda windows: windows.diff(dim=2).norm(dim=2))
+            self.remember(steps=steps.tensor().median(0).values)
 
     def forward(self, windows: Tensor) -> Tensor:
         passes = windows.chunk(math.ceil(windows.numel() / _VALUES_PER_PASS))
@@ -99,12 +105,7 @@ class PhysicalViews(Stage, kind="physical_views"):
         offset = 2 * DB * (mean / self.scale[:, None]).asinh()
         live = (~self.slow).nonzero().flatten()
         if self.harmonics.period:
-            # Without the offset and the gain, which have views of their own.
-            cycle = self.cycle_metric(self.harmonics(windows))[:, 2 * len(self.scale) :]
-            hertz = np.arange(1, self.harmonics.harmonics + 1) * float(
-                self.sample_rate / self.harmonics.period
-            )
-            yield _Measured("cycle", cycle.unflatten(1, (len(self.scale), -1))[:, live], np.tile(hertz, 2))
+            yield self._cycle(windows, live)
         signal, scale = windows - mean, self.scale[:, None]
         if self.slow.any():
             slow = [(int(channel),) for channel in self.slow.nonzero()]
@@ -123,6 +124,16 @@ class PhysicalViews(Stage, kind="physical_views"):
         yield from _fine_spectrum(signal, level, rate)
         yield from _spectrum_shape(signal, rate)
         yield from _envelopes(signal, squares, rate)
+
+    def _cycle(self, windows: Tensor, live: Tensor) -> _Measured:
+        """In units of the noise, without the offset and the gain, which have views of their own."""
+        values = self.cycle_metric(self.harmonics(windows))[:, 2 * len(self.scale) :]
+        # A very quiet sensor shows drift that no machine is free of, and knocks leak into every harmonic.
+        quiet = (self.harmonics.table[:, 0].std(0) / _FINEST_CYCLE).clamp(min=1).float()
+        noisy = (windows.diff(dim=2).norm(dim=2) / (2 * self.steps + 1e-30)).clamp(min=1)
+        values = values.unflatten(1, (len(self.scale), -1)) / (quiet * noisy)[..., None]
+        hertz = np.arange(1, self.harmonics.harmonics + 1) * float(self.sample_rate / self.harmonics.period)
+        return _Measured("cycle", values[:, live], np.tile(hertz, 2))
 
 
 def _deviation_and_updates(windows: Tensor) -> Tensor:

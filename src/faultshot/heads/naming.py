@@ -63,7 +63,11 @@ class Naming:
         if alignments is None:
             noise, same_way = np.sqrt(settings.noise_reach**2 + 1 / counts), nearest < healthy
         else:
-            noise, same_way = settings.aligned_reach, alignments[rows, fault] > settings.least_alignment
+            other_fault = np.sort(distances[:, 1:], axis=1)[:, 1] if len(self.labels) > 2 else np.inf
+            noise = np.where(
+                nearest < settings.lead * other_fault, settings.aligned_reach, settings.contested_reach
+            )
+            same_way = alignments[rows, fault] > settings.least_alignment
         matches = same_way & (nearest <= np.maximum(reach, noise * scatter))
         margin = 2 * settings.clear * healthy / (settings.clear * healthy + nearest + _TINY)
         return Names(

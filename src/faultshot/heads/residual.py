@@ -72,14 +72,16 @@ class Residual(Scorer, kind="residual"):
         states, own = self.states, self._own_settings()
         expected = states.expect(means)
         noise = states.variance_of_noise(expected, counts)
-        variance = states.variance_between(expected).mul_(own.between_states).add_(noise).add_(states.drift)
-        parts = map(states.split, (means, expected.mean, variance, noise.div_(variance)))
-        for falls, narrow, seen, usual, allowed, chance in zip(
+        between = states.variance_between(expected)
+        variance = (between * own.between_states).add_(noise).add_(states.drift)
+        parts = map(states.split, (means, expected.mean, variance, noise.div_(variance), between))
+        for falls, narrow, seen, usual, allowed, chance, steps in zip(
             self.falls.tolist(), self.narrow.tolist(), *parts, strict=True
         ):
             change = seen - usual
             if narrow:
-                allowed += own.moved_lines * change.abs().mean(2, keepdim=True).square_()
+                moved = change.abs().mean(2, keepdim=True).square_()
+                allowed += own.moved_lines * moved + own.between_lines * steps.amax(2, keepdim=True)
                 change = (seen - _or_neighbours(usual)).relu_() - (usual - _or_neighbours(seen)).relu_()
             squares = (change if falls == 1 else change.maximum(falls * change)).square().div_(allowed)
             blocks = power_mean(squares, own.line_order) if narrow else squares.mean(2)

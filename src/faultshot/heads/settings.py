@@ -50,10 +50,10 @@ _VIEWS = {
     "floor": ViewSettings(drift=1.7, naming=1),
     "flux": ViewSettings(drift=0.5),
     "texture": ViewSettings(drift=0.3, naming=3.5),
-    "impulsiveness": ViewSettings(drift=1.2, falls=0.4),
+    "impulsiveness": ViewSettings(drift=0.45, least_drift=0.4, falls=0.2),
     "envelope": ViewSettings(drift=1.5, falls=0, narrow=True),
     "modulation": ViewSettings(drift=1.8),
-    "cycle": ViewSettings(drift=0.5, least_drift=0.7, naming=40, relative=True),
+    "cycle": ViewSettings(drift=0.3, least_drift=0.45, naming=40),
     "learned": ViewSettings(drift=0.5, least_drift=0.5, locating=1, relative=True),
 }
 
@@ -80,6 +80,9 @@ class ResidualSettings(_Frozen):
     least_background: Share = 0.3
     most_background: PositiveFloat = 1.1
     """They bound that gain, and the allowance for a recording that differs a little in everything."""
+    between_lines: NonNegativeFloat = 0.3
+    """The share of the largest variance among the neighbours' lines that is allowed for every line: between
+    two speeds, a line that tall may stand anywhere."""
 
 
 class MonitorSettings(_Frozen):
@@ -129,6 +132,8 @@ class MonitorSettings(_Frozen):
     """A name needs the strongest views to have changed the same way as the fault's: their mean cosine."""
     aligned_reach: PositiveFloat = 2.0
     """Takes the place of `noise_reach` under a distance that can tell this."""
+    contested_reach: PositiveFloat = 1.8
+    """The same while another fault is almost as near: a new fault often lies between two known ones."""
     severity: PositiveFloat = 2.0
     """How much a change of a fault's strength counts beside a change of its kind, over the number of windows:
     in few windows, a free strength would only fit their noise."""

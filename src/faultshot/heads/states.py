@@ -105,7 +105,7 @@ class HealthyStates(Part, kind="healthy_states"):
         return Expectation(self.mix(index, weights, self.references) + self.centre, index, weights)
 
     def variance_between(self, expected: Expectation) -> Tensor:
-        """Among the weighted neighbours. A line may lie anywhere between two speeds, so blocks share half of it."""
+        """Among the weighted neighbours. Few of them say little of one value, so a block shares half of it."""
         weights = expected.weights
         squares = self.mix(expected.neighbours, weights, self._squared_references)
         variance = squares.sub_(self.mix(expected.neighbours, weights, self.references).square_()).clamp_(

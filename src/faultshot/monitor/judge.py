@@ -96,7 +96,8 @@ class Judge:
         for batch in batches:
             waiting.append(batch)
             usable = sum(one.troubles.count(None) for one in waiting)
-            if seen + usable > context or not usable or len(waiting) > 4 * context:
+            lost = sum(len(one.troubles) or 1 for one in waiting) - usable
+            if seen + usable > context or not usable or lost >= _SHORTEST_CONTEXT:
                 held = yield from self._judge(waiting, held, seen, span, context)
                 waiting, seen = [], seen + usable
         if waiting:

@@ -13,8 +13,8 @@ from faultshot.errors import InputError
 from faultshot.heads.naming import Condition, Naming
 from faultshot.heads.scorer import Scorer
 from faultshot.monitor.assessment import Assessment
-from faultshot.monitor.coverage import too_short
 from faultshot.monitor.contents import Contents
+from faultshot.monitor.coverage import too_short
 from faultshot.monitor.enrolment import Enrolment, combined_screening, enrol
 from faultshot.monitor.judge import Judge, Stretch
 from faultshot.monitor.labels import ANOMALY, UNKNOWN

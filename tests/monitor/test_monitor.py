@@ -13,11 +13,9 @@ from hypothesis import strategies as st
 from faultshot import InputError, Recording
 from faultshot.data.printer_simulator import Printer, simulate_printer
 from faultshot.monitor import monitor as monitor_module
-from faultshot.monitor.departure import departure_map
-from faultshot.monitor.layout import Layout, clip_windows
-from faultshot.monitor.profile import band_edges
-from faultshot.monitor.stream import window_batches
-from faultshot.recordings.recording import ReadOptions
+from faultshot.monitor.layout import Layout
+from faultshot.monitor.windows import window_batches
+from faultshot.parts.rows import Windows
 from faultshot.recordings.source import Block, Source
 from tests.machines import RATE, WINDOW, default_monitor, default_sound_monitor, hum, recording
 
@@ -74,11 +72,12 @@ def test_the_simulated_printer_is_diagnosed_from_one_recording_a_fault():
 
 def test_enrolling_leaves_the_other_conditions_vectors_alone(monitor):
     monitor.enroll("rattle", recording(hum("rattle")))
-    before = [lesson.cluster.centres.clone() for lesson in monitor.lessons]
+    before = [one.prototypes.clone() for one in monitor.contents.enrolments]
     monitor.enroll("squeal", recording(hum("squeal")))
     monitor.enroll("healthy", recording(hum("fast")))
     assert all(
-        torch.equal(old, new.cluster.centres) for old, new in zip(before, monitor.lessons[:2], strict=True)
+        torch.equal(old, new.prototypes)
+        for old, new in zip(before, monitor.contents.enrolments[:2], strict=True)
     )
 
 
@@ -116,7 +115,7 @@ def test_drift_between_healthy_recordings_widens_the_limit():
     assert false_alarms([remounted(seed) for seed in range(8)]) == 0
 
 
-def test_drift_is_measured_on_a_recording_that_the_features_have_not_seen():
+def test_a_quiet_sensors_drift_is_no_alarm():
     # With so quiet a sensor, recordings differ by more than their windows do.
     data = simulate_printer(Printer(noise=0.05, resolution=0.1), recordings=8, samples=16_200)
     monitor = default_monitor(data["H"][:2], 1620)
@@ -191,9 +190,10 @@ def test_a_failed_sensor_or_idle_machine_is_neither_healthy_nor_a_fault(monitor,
     failed = FAILURES[label](hum("healthy"))
     verdict = monitor.predict(recording(failed))
     assert (verdict.label, verdict.status) == (label, "unjudged")
-    assert label_of(monitor, hum("healthy", 60), failed) == ("healthy" if label == "idle" else label)
-    with pytest.raises(InputError, match="cannot be enrolled"):
-        monitor.enroll("rattle", recording(failed))
+    assert label_of(monitor, hum("healthy", 60), failed) == label
+    if label != "idle":
+        with pytest.raises(InputError, match="cannot be enrolled"):
+            monitor.enroll("rattle", recording(failed))
 
 
 def test_a_higher_rate_is_resampled_after_the_sensor_is_checked(monitor):
@@ -206,7 +206,6 @@ def test_a_higher_rate_is_resampled_after_the_sensor_is_checked(monitor):
     ("change", "message"),
     [
         ({"sample_rate": 500}, "data.sample_rate=500"),
-        ({"segments": (hum("healthy", 0.4),) * 5}, "record for longer"),
         (
             {"segments": (hum("healthy").repeat(2, 0),), "channels": ("a", "b"), "units": ("", "")},
             "--channels",
@@ -220,7 +219,7 @@ def test_a_recording_that_does_not_fit_is_refused(monitor, change, message):
 
 def test_too_little_healthy_data_is_refused():
     with pytest.raises(InputError, match="record for longer"):
-        default_monitor([recording(hum("healthy", 0.7))])
+        default_monitor([recording(hum("healthy", 0.55))])
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
@@ -228,26 +227,41 @@ def test_too_little_healthy_data_is_refused():
     lengths=st.lists(st.integers(1, 200), min_size=0, max_size=3),
     block=st.integers(1, 90),
     window=st.integers(2, 40),
-    sound=st.booleans(),
 )
-def test_windows_do_not_depend_on_how_blocks_arrive_and_span_no_gap(lengths, block, window, sound):
-    segments = [
+def test_windows_do_not_depend_on_how_blocks_arrive_and_are_those_of_training(lengths, block, window):
+    segments = tuple(
         np.arange(length, dtype=np.float32)[None] + 1000 * at for at, length in enumerate([*lengths, 50])
-    ]
+    )
     blocks = [
         Block(segment[:, at : at + block], float(segment[0, at]), after_gap=number > 0 and at == 0)
         for number, segment in enumerate(segments)
         for at in range(0, segment.shape[1], block)
     ]
-    layout = Layout(1.0, ("x",), ("",), window, sound)
+    layout = Layout(1.0, ("x",), ("",), window, False)
     batches = list(window_batches(Source("ramp", 1.0, ("x",), ("",), lambda: iter(blocks)), layout))
-    if sound:
-        expected = [one for segment in segments for one in clip_windows(segment, window).tolist()]
-    else:
-        starts = [(one, at) for one in segments for at in range(0, one.shape[1] - window + 1, window // 2)]
-        expected = [one[:, at : at + window].tolist() for one, at in starts]
-    assert torch.cat([batch.windows for batch in batches]).tolist() == expected
-    assert [start for batch in batches for start in batch.starts] == [one[0][0] for one in expected]
+    windows = torch.cat([batch.windows for batch in batches])
+    trained_on = Windows.cut([Recording("ramp", segments, 1.0, ("x",), ("",))], window)
+    assert torch.equal(windows, trained_on[torch.arange(len(trained_on))])
+    assert (windows.diff(dim=2) == 1).all()
+    assert [start for batch in batches if not batch.skipped for start in batch.starts] == windows[
+        :, 0, 0
+    ].tolist()
+    assert sum(batch.skipped for batch in batches) == sum(length for length in lengths if length < window)
+
+
+@settings(derandomize=True, max_examples=8, deadline=None)
+@given(block=st.integers(100, 9000))
+def test_a_verdict_does_not_depend_on_how_blocks_arrive(trained, block):
+    samples = np.hstack(
+        [hum("healthy", 6), hum("healthy", 7) / 100, hum("rattle", 2), hum("healthy", 6, seed=1)]
+    )
+    blocks = [Block(samples[:, at : at + block], at / RATE) for at in range(0, samples.shape[1], block)]
+    whole, in_blocks = (
+        [(one.label, round(one.end, 3), round(one.score, 2)) for one in trained.follow(source)]
+        for source in (recording(samples), Source("made up", RATE, ("ch1",), ("",), lambda: iter(blocks)))
+    )
+    assert in_blocks == whole
+    assert {label for label, _, _ in whole} == {"healthy", "idle", "unknown"}
 
 
 def test_memory_does_not_grow_with_length(monitor):
@@ -264,27 +278,40 @@ def test_memory_does_not_grow_with_length(monitor):
     assert peak(30) < 1.3 * peak(3)
 
 
-def test_the_departure_lies_where_the_fault_does(monitor):
-    signal = recording(hum("healthy", 250), hum("healthy", 50, seed=1) + hum("squeal", 50))
-    seconds, decibels = departure_map(monitor, signal, ReadOptions())
-    late = seconds[1:] > 251
-    band = decibels[late, 0].mean(0).argmax()
-    assert band_edges(monitor.layout)[band] * RATE / WINDOW == pytest.approx(430, abs=25)
-    assert decibels[late, 0, band].min() > 10 > 3 > decibels[seconds[1:] < 249, 0, band].max()
+def test_a_speed_between_two_trained_ones_is_healthy_and_a_small_change_at_a_trained_one_is_not():
+    def turning(hertz, seed, gain=1.0):
+        time = np.arange(20 * RATE) / RATE
+        lines = sum(np.sin(2 * np.pi * order * hertz * time + order) / order for order in (1, 2, 3))
+        return recording(np.float32(gain * hertz / 40 * (0.01 * lines + hum("healthy", seed=seed))))
+
+    monitor = default_monitor([turning(hertz, hertz) for hertz in (24, 40, 64)])
+    assert [monitor.predict(turning(hertz, 1)).label for hertz in (24, 31, 40, 51)] == ["healthy"] * 4
+    assert monitor.predict(turning(40, 1, gain=1.4)).label == "unknown"
 
 
-def test_a_clips_score_is_the_detectors_mean_over_all_of_it(trained_on_sound):
-    method = trained_on_sound.method
-    for samples in (
-        hum("healthy", 0.6),
-        hum("healthy", 5.5),
-        np.hstack([hum("healthy", 4), hum("rattle", 1)]),
-    ):
-        stereo = Recording("clip", (np.vstack([1.5 * samples, 0.5 * samples]),), RATE, ("l", "r"), ("", ""))
-        expected = float(method.detector(method.encoder(clip_windows(samples, RATE))).mean())
-        verdict = trained_on_sound.predict(stereo)
-        assert verdict.score == pytest.approx(expected, rel=1e-4)
-        assert verdict.label == ("anomaly" if expected > 1 else "normal")
+def test_the_relations_between_channels_count():
+    def currents(seed, shift=0.0, gain=1.0):
+        rng, time = np.random.default_rng(seed), np.arange(4 * RATE) / RATE
+        phases = 2 * np.pi * (60 * time + rng.random()) + np.array([[0], [2.094], [4.189 + shift]])
+        samples = np.sin(phases) * np.array([[1], [1], [gain]]) + rng.normal(0, 0.01, phases.shape)
+        return Recording("made up", (samples,), RATE, ("a", "b", "c"), ("A",) * 3)
+
+    monitor = default_monitor([currents(0), currents(1)])
+    assert monitor.predict(currents(2)).label == "healthy"
+    assert "in phase" in monitor.predict(currents(3, shift=0.2)).reasons[0].text
+    unbalanced = monitor.predict(currents(4, gain=1.15)).reasons[0]
+    assert (unbalanced.channel, unbalanced.change_db) == ("c", pytest.approx(1, abs=0.3))
+
+
+def test_a_fault_keeps_its_name_at_another_speed():
+    monitor = default_monitor([recording(hum(state, seed=100)) for state in ("healthy", "fast")])
+    for fault in ("rattle", "squeal"):
+        monitor.enroll(fault, recording(hum("healthy", seed=1) + hum(fault, seed=1) / 3))
+    labels = [
+        label_of(monitor, hum("fast", seed=2) + hum(fault, seed=2) / 3)
+        for fault in ("rattle", "squeal", "rumble")
+    ]
+    assert labels == ["rattle", "squeal", "unknown"]
 
 
 def test_a_sound_monitor_learns_faults_and_healthy_states(trained_on_sound):

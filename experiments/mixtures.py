@@ -1,14 +1,22 @@
-"""More machines to judge a detector on: real faults under real noise, and simulated faults of many kinds."""
+"""More machines to judge a detector on: real faults under real noise, and simulated faults of many kinds.
 
+`python -m experiments.mixtures DATA`, where DATA holds `signals/` and `dcase2023/clips/`.
+"""
+
+import sys
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+import soundfile
 from numpy.random import Generator
 from scipy import signal
 from scipy.ndimage import uniform_filter1d
 
+from experiments.jobs import run_job
+from experiments.tables import write_table
 from faultshot.data.clips import Clip, Machine
 from faultshot.data.dcase_names import ClipLabels
 from faultshot.parts.digest import derive_seed
@@ -155,3 +163,26 @@ def _faulty(normal: Sound) -> Sound:
         return list(faults.values())[rng.integers(len(faults))]
 
     return draw
+
+
+def main(data: Path) -> None:
+    rows = []
+    for name, machine in (*mixed_machines(data), *simulated_machines(data)):
+        with tempfile.TemporaryDirectory() as root:
+            for part, clips in (("train", machine.train), ("test", machine.test)):
+                Path(root, part).mkdir()
+                for number, clip in enumerate(clips):
+                    file = f"section_00_{clip.labels.domain}_{part}_{clip.labels.truth}_{number:04}.wav"
+                    soundfile.write(Path(root, part, file), clip.read().segments[0][0], _RATE, "FLOAT")
+            metrics = run_job("+experiment=detect", f"data.root={root}")
+        rows.append((name, [100 * metrics[key] for key in ("official_score", "false_alarm_rate", "recall")]))
+    lines = []
+    for title, simulated in (("Real faults under real noise", False), ("Simulated", True)):
+        figures = np.array([own for name, own in rows if name.startswith("simulated") == simulated])
+        cells = [f"{column.mean():.1f} ({column.min():.0f} to {column.max():.0f})" for column in figures.T]
+        lines.append([f"{title}, {len(figures)} machines", *cells])
+    write_table("results.md", "mixtures", ["Mean (range)", "Official score", "False alarms", "Recall"], lines)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

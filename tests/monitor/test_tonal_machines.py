@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from faultshot import Recording
-from faultshot.features.cycle import choose_window
 from tests.machines import default_monitor
 
 MACHINES = {
@@ -25,7 +24,7 @@ def running(machine, fault=None, seed=0, gain=1.0):
     turns = time * shaft * rng.uniform(0.98, 1.02) * (1.8 if fault == "moved" else 1)
 
     def order(multiple):
-        return np.sin(2 * np.pi * (multiple * turns + rng.random((channels, 1))))
+        return np.sin(2 * np.pi * (multiple * turns + rng.random() + 0.2 * np.arange(channels)[:, None]))
 
     since_knock = np.arange(len(time)) % 150
     tones = order(1) + 0.4 * order(3)
@@ -45,7 +44,7 @@ def running(machine, fault=None, seed=0, gain=1.0):
 @pytest.fixture(scope="module", params=MACHINES)
 def trained(request):
     healthy = [running(request.param)]
-    return request.param, default_monitor(healthy, choose_window(healthy))
+    return request.param, default_monitor(healthy, None)
 
 
 def test_each_fault_is_unknown_and_then_named(trained):
@@ -62,11 +61,11 @@ def test_each_fault_is_unknown_and_then_named(trained):
 
 def test_drift_in_speed_and_gain_is_no_alarm(trained):
     machine, monitor = trained
-    gains = enumerate(np.geomspace(0.5, 1.6, 12), start=2)
+    gains = enumerate(np.geomspace(0.75, 1.1, 12), start=2)
     assert {monitor.predict(running(machine, None, *drift)).label for drift in gains} == {"healthy"}
 
 
-@pytest.mark.parametrize("gain", [2.5, 4, 6, 10, 100])
-def test_a_far_louder_machine_is_an_alarm_at_any_level(trained, gain):
+@pytest.mark.parametrize("gain", [1.5, 2.5, 10, 100])
+def test_a_louder_machine_is_an_alarm_at_any_level(trained, gain):
     machine, monitor = trained
     assert monitor.predict(running(machine, seed=1, gain=gain)).label == "unknown"

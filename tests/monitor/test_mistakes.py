@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 
 from faultshot import InputError, Monitor, Recording
 from faultshot.cli.main import main
@@ -45,7 +46,30 @@ def test_samples_from_python_may_be_float64_but_must_have_their_shape(model):
         with pytest.raises(InputError, match="shaped"):
             Recording("x", segments, 8000, ("x",), ("",))
     with pytest.raises(InputError, match="Recording"):
+        monitor.predict(samples.tolist())
+
+
+def test_an_array_needs_only_its_rate(model):
+    monitor, samples = Monitor.load(model), tone(0.31, 5)
+    verdicts = [
+        monitor.predict(samples, rate=8000),
+        monitor.predict(samples[:, 0], 8000),
+        monitor.predict(samples.T, 8000),
+    ]
+    assert {(one.label, one.score) for one in verdicts} == {("outer", verdicts[0].score)}
+    first = torch.from_numpy(samples.T[None, :, : monitor.layout.window].copy())
+    np.testing.assert_allclose(monitor.embed(samples, 8000)[:1], monitor.encoder(first), atol=1e-3)
+    with pytest.raises(InputError, match="rate="):
         monitor.predict(samples)
+    with pytest.raises(InputError, match="shaped"):
+        monitor.predict(samples[None], 8000)
+
+
+def test_python_and_the_command_agree_on_letter_case(model):
+    monitor = Monitor.load(model)
+    monitor.enroll("INNER", tone(0.13, 70), 8000)
+    monitor.remove("Outer")
+    assert monitor.conditions == ["healthy", "inner"]
 
 
 @pytest.mark.parametrize(("trained_on", "given"), [("cp1252", "utf-8"), ("utf-8", "cp1252")])

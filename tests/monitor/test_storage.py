@@ -50,6 +50,25 @@ def test_a_loaded_monitor_gives_the_same_verdicts_and_keeps_enrolled_samples(ori
     np.testing.assert_array_equal(loaded.enrolled()["rattle"][0].segments[0], hum("rattle", 5))
 
 
+def test_it_keeps_enough_samples_to_be_fitted_anew(folder):
+    loaded = Monitor.load(folder)
+    anew = default_monitor(loaded.healthy_excerpts(), 256)
+    anew.enroll("rattle", loaded.enrolled()["rattle"])
+    labels = [anew.predict(recording(hum(name, 5, seed=1))).label for name in ("healthy", "rattle", "squeal")]
+    assert labels == ["healthy", "rattle", "unknown"]
+
+
+@pytest.mark.parametrize(("most", "kept"), [(0, 0), (9000, 8192)])
+def test_the_healthy_samples_that_it_keeps_are_bounded(most, kept):
+    monitor = default_monitor([recording(hum("healthy", 60))], 512, f"+monitor.kept_values={most}")
+    assert sum(one.length for one in monitor.healthy_excerpts()) == kept
+
+
+def test_its_constants_are_saved_with_it(tmp_path):
+    default_monitor([recording(hum("healthy"))], 512, "+monitor.least_judged=0.9").save(tmp_path)
+    assert Monitor.load(tmp_path).contents.settings.least_judged == 0.9
+
+
 def test_removing_a_condition_removes_its_samples_and_nothing_of_the_users(folder):
     (folder / "mine.safetensors").write_text("notes")
     before = {path.name for path in folder.iterdir()}
@@ -126,7 +145,7 @@ def test_a_kill_leaves_a_whole_monitor_and_no_lock(folder, call, number):
     survivor = "squeal" if call == "unlink" else "rattle"
     enroll(folder, "later", seed=1)
     assert Monitor.load(folder).conditions == ["healthy", survivor, "later"]
-    assert len(list(folder.glob("*.safetensors"))) == 4
+    assert len(list(folder.glob("*.safetensors"))) == 5
 
 
 def test_enrolls_at_once_all_count(folder):

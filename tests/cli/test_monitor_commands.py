@@ -69,7 +69,9 @@ def test_help_lists_every_command_without_importing_the_stack():
 def test_predict_judges_every_file_and_sums_up_in_its_exit_code(faultshot, files, code, labels):
     status, out, err = faultshot("predict", "model", *files, "--json")
     assert (status, [row["label"] for row in json.loads(out, parse_constant=pytest.fail)]) == (code, labels)
-    assert len(err.splitlines()) == labels.count("error") + labels.count("dead sensor")
+    passed_over = files == ["data"]
+    assert len(err.splitlines()) == labels.count("error") + labels.count("dead sensor") + passed_over
+    assert ("passed over 1 file" in err) == passed_over
 
 
 def test_table_json_and_csv_agree_and_keep_text_as_text(faultshot):
@@ -89,7 +91,7 @@ def test_predict_gives_rows_per_window_and_pictures(faultshot, tmp_path):
     write_wav(tmp_path / "$1$" / "1.wav", np.hstack([hum("healthy", 4), hum("rattle", 4)]))
     status, out, _ = faultshot("predict", "model", "$1$/1.wav", "--windows", "--json")
     windows = json.loads(out)
-    assert (status, len(windows)) == (1, (8 * RATE - WINDOW) // (WINDOW // 2) + 1)
+    assert (status, len(windows)) == (1, -(-8 * RATE // WINDOW))
     assert {row["label"] for row in windows if row["end"] <= 4} == {"healthy"}
     assert {row["label"] for row in windows if row["start"] >= 4} == {"unknown"}
 
@@ -97,6 +99,56 @@ def test_predict_gives_rows_per_window_and_pictures(faultshot, tmp_path):
     faulty, healthy = (imread(tmp_path / "pictures" / name) for name in ("1.wav.png", "1.wav-2.png"))
     red_pixels = [np.sum(image[..., 0] - image[..., 2] > 0.2) for image in (faulty, healthy)]
     assert red_pixels[0] > 2 * red_pixels[1]
+
+
+def test_whatever_reads_as_a_recording_is_judged(faultshot, tmp_path):
+    names = ["a.log", "b.dat", "c.csv.1", "note_rattle.csv"]
+    (tmp_path / "logs").mkdir()
+    for name in names:
+        (tmp_path / "logs" / name).write_text("time,x\n" + rows(hum("rattle", 5)))
+    status, out, _ = faultshot("predict", "model", "logs", "--json")
+    assert (status, [(row["file"][5:], row["label"]) for row in json.loads(out)]) == (
+        1,
+        [(name, "unknown") for name in names],
+    )
+
+
+def test_an_alarm_gives_its_reasons_in_every_form(faultshot, tmp_path):
+    samples = hum("healthy", 8, seed=3)
+    samples += 0.01 * np.sin(2 * np.pi * 337 * np.arange(8 * RATE) / RATE, dtype=np.float32)
+    write_wav(tmp_path / "whine.wav", samples)
+    (verdict,) = json.loads(faultshot("predict", "model", "whine.wav", "--json")[1])
+    line = next(reason for reason in verdict["reasons"] if "a line at" in reason["text"])
+    assert (line["channel"], line["hertz"]) == ("ch1", pytest.approx(337, abs=5))
+    assert line["change_db"] > 10
+    assert line["text"] in faultshot("predict", "model", "whine.wav")[1]
+    assert line["text"] in faultshot("predict", "model", "whine.wav", "--csv")[1]
+    assert "a line at 33" in faultshot("watch", "model", "whine.wav", "--once")[1]
+    assert json.loads(faultshot("predict", "model", "data/healthy/1.wav", "--json")[1])[0]["reasons"] == []
+
+
+@pytest.mark.parametrize(
+    ("parts", "code"),
+    [
+        ([(0.01, "healthy", 20), (1, "healthy", 10)], 0),
+        ([(1, "healthy", 5), (0.02, "healthy", 55)], 2),
+        ([(1, "healthy", 10), (0, "healthy", 10), (1, "healthy", 10)], 2),
+        ([(1, "healthy", 10), (200, "rattle", 10), (1, "healthy", 10)], 2),
+        ([(1, "healthy", 10), (1, "rattle", 3), (1, "healthy", 40)], 1),
+        ([(1, "healthy", 1.2)], 0),
+        ([(1, "rattle", 1.2)], 1),
+        ([(1, "healthy", 0.05)], 2),
+    ],
+)
+def test_predict_and_watch_agree(faultshot, tmp_path, parts, code):
+    samples = np.hstack([gain * hum(name, seconds, seed) for seed, (gain, name, seconds) in enumerate(parts)])
+    write_wav(tmp_path / "mixed.wav", samples.clip(-1, 1))
+    (predicted, as_json, _), (watched, lines, _) = (
+        faultshot(command, "model", "mixed.wav", option)
+        for command, option in (("predict", "--json"), ("watch", "--once"))
+    )
+    assert predicted == watched == code
+    assert json.loads(as_json)[0]["status"] in {json.loads(line)["status"] for line in lines.splitlines()}
 
 
 def test_conditions_are_enrolled_listed_and_removed(faultshot):
@@ -143,7 +195,7 @@ def test_watch_reads_raw_audio(faultshot, tmp_path, monkeypatch):
         )
     lines = list(map(json.loads, out.splitlines()))
     assert (status, round(lines[-1]["end"])) == (1, 20)
-    assert 10 <= len(lines) <= 13
+    assert 8 <= len(lines) <= 13
     assert {line["label"] for line in lines if line["end"] < 10} == {"healthy"}
     assert {line["label"] for line in lines if line["end"] > 12} == {"unknown"}
     assert datetime.fromisoformat(lines[0]["time"]).tzinfo
