@@ -17,7 +17,7 @@ from faultshot.monitor.screening import STANDSTILL, Screening
 from faultshot.monitor.survey import describe_left_out, screen_healthy
 from faultshot.recordings.conform import match_channels, resample
 from faultshot.recordings.recording import Recording
-from faultshot.recordings.source import Source
+from faultshot.recordings.source import Source, same_rate
 
 Conditions = dict[str, list[Recording]]
 
@@ -48,7 +48,8 @@ class Preparation:
     def matched(self, recording: Recording) -> Recording:
         """With the agreed channels, but still at its own rate. Raises if it cannot be brought to the layout."""
         source = match_channels(source_of(recording), self.channels, self.units)
-        if resample(replace(source, notes=(notes := [])), self.sample_rate) and notes:
+        resample(source, self.sample_rate)
+        if not same_rate(recording.sample_rate, self.sample_rate):
             self.resampled.append(recording.sample_rate)
         if (recording.channels, recording.units) == (self.channels, self.units):
             return recording

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,7 +30,7 @@ def source_of(recording: Recording) -> Source:
             Block(segment, start, after_gap=number > 0)
             for number, (segment, start) in enumerate(zip(recording.segments, recording.starts, strict=True))
         ]
-        return Source(**vars(source) | {"blocks": lambda: iter(blocks)})
+        return replace(source, blocks=lambda: iter(blocks))
     return source
 
 

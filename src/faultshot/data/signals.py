@@ -79,6 +79,12 @@ class SignalData(DataModule):
     seed: NonNegativeInt = 0
     scenario: Scenario = Field(default_factory=Scenario)
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._unusable_tests: list[TestFile] = []
+        self._paths: dict[str, Path] = {}
+        """Of the recordings that are held in excerpts."""
+
     def load(self) -> tuple[Conditions, Conditions]:
         """Training and test recordings. A condition with no entry among the tests has some held out."""
         if self.root is None and not self.machine:
@@ -109,9 +115,7 @@ class SignalData(DataModule):
         return train, test
 
     def setup(self, stage: str = "fit") -> None:
-        self.left_out = []
-        self._unusable_tests: list[TestFile] = []
-        self._paths: dict[str, Path] = {}
+        self.left_out, self._unusable_tests = [], []
         train, test = self.load()
         self.note_simulated_files(recording.name for recording in _all(train))
         for name in train:
@@ -219,9 +223,10 @@ class SignalData(DataModule):
                 recordings.append(one := read_timed(self._open(path), _MOST_VALUES // sharing))
                 if one.share < 1:
                     self._paths[one.name] = path
-                    self.notes += [
-                        f"{self.short_name(one)}: it is long, so excerpts from all over it stand for it: {one.share:.1%}"
-                    ] * (not truth)
+                    if not truth:
+                        self.notes.append(
+                            f"{self.short_name(one)}: excerpts stand for it, {one.share:.1%} in all"
+                        )
         return recordings
 
     @contextlib.contextmanager

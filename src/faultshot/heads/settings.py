@@ -1,4 +1,4 @@
-"""Every constant that a monitor's verdicts rest on. They are saved with it, so new defaults change no old monitor."""
+"""The constants that a monitor's verdicts rest on. They are saved with it, so new defaults change no old monitor."""
 
 from typing import Annotated, Any
 
@@ -111,6 +111,11 @@ class MonitorSettings(_Frozen):
     """With this many, their held-out scores count as much as the prior."""
     tail_cap: PositiveFloat = 2.0
     """The highest measured limit for 5%, in medians. A few odd recordings must not blind the monitor."""
+    near_duplicates: PositiveInt = 6
+    """The usual size of a group of similar recordings that are held out together. Clips cut from one recording
+    make each other look too normal."""
+    domain_allowance: PositiveFloat = 4.0
+    """How many times the chosen rate of false alarms one domain may have."""
     outlier_margin: PositiveFloat = 1.3
     """An outlier lies this far beyond both the limit and 99% of the held-out windows; an extreme one, all of them."""
     short_limit: Annotated[float, Field(ge=1)] = 1.3
@@ -148,14 +153,25 @@ class MonitorSettings(_Frozen):
     horizon: PositiveInt = 6
     """The stretches over which scores are averaged, so that a long log has no more false alarms than a short."""
     excess: PositiveFloat = 0.4
-    """Stretches above the limit are an alarm when their log scores, each capped at that of 2, add up to this
+    """Stretches above the limit are an alarm when their log scores, each capped, add up to this
     within two horizons. So a fault that comes and goes is found, while one odd stretch is not."""
+    excess_cap: Annotated[float, Field(gt=1)] = 2.0
+    longest_horizon_seconds: PositiveFloat = 600.0
+    """So that a slow machine's verdict settles in time."""
+    longest_knock: PositiveInt = 2
+    """In windows: a knock may fall on the border between two."""
+    burst_chance: Share = 1e-4
+    """Bursts of outliers are an alarm when the healthy machine's own are this unlikely to be so many."""
     recurrence_seconds: PositiveFloat = 60.0
     """Bursts of outliers are counted over this time, or over two horizons. One is a note."""
     least_judged: Share = 0.5
     """A file is unjudged, rather than healthy, if less of it could be judged."""
     standstill_db: PositiveFloat = 20.0
     """A machine whose every channel is this far under its running level stands still."""
+    standstill_seconds: PositiveFloat = 1.0
+    """A shorter pause is part of how the machine runs."""
+    failed_sensor_seconds: PositiveFloat = 10.0
+    """A sensor that fails for so long, or for a whole stretch, leaves the machine unwatched."""
     kept_values: NonNegativeInt = 2**22
     """Samples times channels of the healthy recordings that a monitor keeps, for a later method to be fitted on."""
     longest_dropout: Share = 0.02

@@ -1,7 +1,7 @@
 """Healthy features as scorers and distances are fitted on them, and their means over stretches of windows."""
 
 from dataclasses import dataclass, field, fields
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -43,11 +43,12 @@ class Features(Examples):
     @classmethod
     def vectors_of(cls, examples: Examples) -> "Features":
         """With vectors for rows. Features that have no views count as one."""
-        given = {one.name: getattr(examples, one.name) for one in fields(examples)}
+        given: dict[str, Any] = {one.name: getattr(examples, one.name) for one in fields(examples)}
         rows = examples.rows
         vectors = as_vectors(rows) if isinstance(rows, Tensor) else apply(as_vectors, rows)
         views = given.get("views") or (View(LEARNED, ((),), vectors.shape[1]),)
-        return cls(**given | {"rows": vectors, "views": views})
+        given.update(rows=vectors, views=views)
+        return cls(**given)
 
     def stretches(self, most: int = 1024, span: int | None = None, values: Tensor | None = None) -> Stretches:
         """Means over `span` windows of one recording, which overlap by half.

@@ -9,8 +9,6 @@ from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt
 from faultshot.heads.settings import MonitorSettings
 
 _FEWEST_IN_A_DOMAIN = 4
-_DOMAIN_ALLOWANCE = 4
-"""How many times the chosen rate of false alarms one domain may have."""
 
 
 class Threshold(BaseModel):
@@ -61,8 +59,8 @@ def upper_limit(
 
     measured = _quantile(logs, rate, spread)
     for own in (logs[domains == domain] for domain in np.unique(domains)):
-        if len(own) >= _FEWEST_IN_A_DOMAIN and _DOMAIN_ALLOWANCE * rate < 1:
-            measured = max(measured, _quantile(own, _DOMAIN_ALLOWANCE * rate, spread))
+        if len(own) >= _FEWEST_IN_A_DOMAIN and settings.domain_allowance * rate < 1:
+            measured = max(measured, _quantile(own, settings.domain_allowance * rate, spread))
     measured = min(measured, middle + z * max(math.log(settings.tail_cap) / z_of_prior, 2 * spread))
     trust = recordings**2 / (recordings**2 + settings.prior_recordings**2)
     return math.exp(trust * measured + (1 - trust) * prior)

@@ -7,13 +7,6 @@ from dataclasses import dataclass
 from faultshot.monitor.judge import Judge, Step
 from faultshot.monitor.tally import bounded_log
 
-_LONGEST_HORIZON_SECONDS = 600
-_LONGEST_KNOCK = 2
-"""In windows: a knock may fall on the border between two."""
-_MOST_EXCESS = math.log(2)
-_CHANCE = 1e-4
-"""Bursts of outliers are an alarm when the healthy machine's own would be this unlikely to add up to so many."""
-
 
 class _MovingSum:
     def __init__(self, length: int) -> None:
@@ -47,7 +40,7 @@ class AlarmRule:
         self.threshold, self.settings, self.span = judge.threshold, judge.settings, span
         stretches, seconds = self.settings.horizon, judge.window_seconds
         wanted = stretches * max(span, round(self.threshold.lengths[-1]))
-        self.horizon = max(2 * span, min(wanted, round(_LONGEST_HORIZON_SECONDS / seconds)))
+        self.horizon = max(2 * span, min(wanted, round(self.settings.longest_horizon_seconds / seconds)))
         self.memory = max(2 * stretches * span, round(self.settings.recurrence_seconds / seconds))
         self.windows = 0
         self.above = 0.0
@@ -68,9 +61,9 @@ class AlarmRule:
         if step.is_outlier:
             self._add_outlier(step.ratio > self._extreme)
         # A knock ends at once. What stays above the limit around a burst is part of it.
-        if self._run > _LONGEST_KNOCK and self.bursts:
+        if self._run > self.settings.longest_knock and self.bursts:
             burst = self.bursts[-1]
-            if self.windows - burst.last < self._run and burst.extremes >= _LONGEST_KNOCK:
+            if self.windows - burst.last < self._run and burst.extremes >= self.settings.longest_knock:
                 self._outliers_until = max(self._outliers_until, self.windows + self.span)
         if step.stretch and not math.isnan(step.stretch.ratio):
             if self.span < self.windows <= min(self.horizon, self.threshold.lengths[-1]):
@@ -78,7 +71,7 @@ class AlarmRule:
             ratio, margin = step.stretch.ratio, step.stretch.margin
             self._logs.add(bounded_log(ratio))
             self._margins.add(margin)
-            self._excess.add(min(math.log(max(ratio, margin, 1)), _MOST_EXCESS) / self.span)
+            self._excess.add(math.log(min(max(ratio, margin, 1), self.settings.excess_cap)) / self.span)
             self.above = max(ratio * self._gain, margin)
             if self.above > 1:
                 self._last_above = self.windows
@@ -108,10 +101,10 @@ class AlarmRule:
         while now - bursts[0].last > self.memory:
             bursts.popleft()
         rate = self.threshold.outlier_rate
-        lasts = (bursts[-1].extremes if rate else now - bursts[-1].first + 1) > _LONGEST_KNOCK
+        lasts = (bursts[-1].extremes if rate else now - bursts[-1].first + 1) > self.settings.longest_knock
         recurs = len(bursts) > 1 and (
             sum(burst.extremes > 0 for burst in bursts) > 1
-            or _at_least(len(bursts), rate * min(now, self.memory)) < _CHANCE
+            or _at_least(len(bursts), rate * min(now, self.memory)) < self.settings.burst_chance
         )
         if lasts or recurs:
             # Held over the pauses between bursts.

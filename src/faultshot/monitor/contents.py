@@ -23,7 +23,7 @@ class Excerpts(NamedTuple):
     start: Tensor
 
     def recordings(self, layout: Layout) -> list[Recording]:
-        found = []
+        found: list[Recording] = []
         for number in self.recording.unique().tolist():
             windows, starts = self.windows[self.recording == number], self.start[self.recording == number]
             breaks = np.flatnonzero(starts.diff().numpy() != layout.window) + 1

@@ -6,10 +6,8 @@ from collections.abc import Iterator
 from faultshot.monitor.judge import Judge, Step, Unjudged
 from faultshot.monitor.labels import GAPS, IDLE, TOO_SHORT
 from faultshot.monitor.screening import Screening, Trouble
-from faultshot.monitor.survey import SHORTEST_STANDSTILL_SECONDS
 from faultshot.monitor.tally import Tally
 
-_FAILED_SENSOR_SECONDS = 10
 _UNEXPECTED_STOP = Trouble(
     IDLE, "the machine stopped, or fell far fainter, which it never did in the healthy data"
 )
@@ -43,7 +41,7 @@ class Coverage:
         elif label not in (GAPS, TOO_SHORT) and not self._failed_sensor:
             failed = [one.seconds for one in self._troubled() if one.trouble.label not in (IDLE, GAPS)]
             if len(failed) >= max(self.span, 2) or (
-                len(failed) > 1 and sum(failed) >= _FAILED_SENSOR_SECONDS
+                len(failed) > 1 and sum(failed) >= self.judge.settings.failed_sensor_seconds
             ):
                 self._failed_sensor = step.trouble
 
@@ -81,7 +79,7 @@ class Coverage:
         if self._failed_sensor:
             return self._failed_sensor
         if not self.screening.stops and self._stopped_seconds >= max(
-            SHORTEST_STANDSTILL_SECONDS, 1.5 * window
+            self.judge.settings.standstill_seconds, 1.5 * window
         ):
             return _UNEXPECTED_STOP
         rested = (

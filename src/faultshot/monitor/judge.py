@@ -69,7 +69,10 @@ class _Held(NamedTuple):
     spectra: Tensor
 
     def joined(self, other: "_Held | None") -> "_Held":
-        return self if other is None else _Held(*map(_join, other, self))
+        if other is None:
+            return self
+        starts, ratios = (np.concatenate(pair) for pair in zip(other[:2], self[:2], strict=True))
+        return _Held(starts, ratios, *(torch.cat(pair) for pair in zip(other[2:], self[2:], strict=True)))
 
     def take(self, rows: np.ndarray) -> "_Held":
         return _Held(*(part[rows] for part in self))  # type: ignore[arg-type]
@@ -209,7 +212,3 @@ def _means(rows: Tensor, members: np.ndarray, used: np.ndarray) -> Tensor:
     weights = torch.from_numpy(used / np.maximum(used.sum(1, keepdims=True), 1)).float()
     means = embedding_bag(torch.from_numpy(members), rows.flatten(1), per_sample_weights=weights, mode="sum")
     return means.unflatten(1, rows.shape[1:])
-
-
-def _join(first: np.ndarray | Tensor, second: np.ndarray | Tensor) -> np.ndarray | Tensor:
-    return np.concatenate([first, second]) if isinstance(first, np.ndarray) else torch.cat([first, second])  # type: ignore[list-item]

@@ -44,10 +44,18 @@ class Measured:
         starts, fresh, level = (
             np.concatenate([getattr(one, name) for one in parts]) for name in ("starts", "fresh", "level")
         )
-        tensors = (
+        vectors, scores, bands = (
             torch.cat([getattr(one, name) for one in parts]) for name in ("vectors", "scores", "spectra")
         )
-        return cls(starts, fresh, [trouble for one in parts for trouble in one.troubles], level, *tensors)
+        return cls(
+            starts,
+            fresh,
+            [trouble for one in parts for trouble in one.troubles],
+            level,
+            vectors,
+            scores,
+            bands,
+        )
 
     def __getitem__(self, rows: slice) -> "Measured":
         return replace(self, **{one.name: getattr(self, one.name)[rows] for one in fields(self)[:-2]})

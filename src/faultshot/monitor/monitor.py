@@ -201,9 +201,8 @@ class Monitor:
         return next((known for known in self.conditions if known.casefold() == label.casefold()), label)
 
     def _source(self, given: Readable, options: Options, rate: float | None) -> Source:
-        if not isinstance(options, ReadOptions):
-            options, rate = _AS_IS, options
-        source = source_for(given, self.layout, options if rate is None else replace(options, rate=rate))
+        read = options if isinstance(options, ReadOptions) else ReadOptions(rate=options)
+        source = source_for(given, self.layout, read if rate is None else replace(read, rate=rate))
         return bridge_dropouts(source, self.layout.seconds, self.contents.settings.longest_dropout)
 
     def _learn(

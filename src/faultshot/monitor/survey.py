@@ -27,8 +27,6 @@ _USUAL_SHARE = 0.1
 _RUNNING_QUANTILE = 0.9
 _RAMP_STEP = 10 ** (0.3 / 20)
 _RAMP_END = 10 ** (-1 / 20)
-SHORTEST_STANDSTILL_SECONDS = 1.0
-"""A shorter pause is part of how the machine runs."""
 _START_OR_STOP = Trouble(STANDSTILL.label, "the machine starts or stops")
 
 
@@ -71,7 +69,7 @@ def screen_healthy(
     channels, faint = len(layout.channels), 10 ** (-settings.standstill_db / 20)
     live = np.array([(name, "dead") not in usual for name in layout.channels])
     troubles = [[sensor_trouble(found, usual, channels) for found in one.problems] for one in surveys]
-    shortest = math.ceil(SHORTEST_STANDSTILL_SECONDS / layout.seconds)
+    shortest = math.ceil(settings.standstill_seconds / layout.seconds)
     still = _standstills(surveys, troubles, live, faint, shortest)
     transition = 0
     for one, idle, found in zip(surveys, still, troubles, strict=True):

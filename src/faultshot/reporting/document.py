@@ -70,7 +70,7 @@ class Headline:
 
 @dataclass(frozen=True)
 class Page:
-    kind: Literal["run", "comparison"]
+    kind: Literal["run", "comparison", "trend"]
     title: str
     facts: dict[str, str]
     sections: Sequence[Section]

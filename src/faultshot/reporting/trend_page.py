@@ -80,7 +80,7 @@ def write_page(trend: Trend, model: Path, path: Path) -> None:
             ),
             Section("Files", "The verdicts of faultshot predict.", tables=[_files(trend)]),
         ]
-        Page("trend", f"Trend of {name}", facts, sections, headlines(trend), notices).write(path)  # type: ignore[arg-type]
+        Page("trend", f"Trend of {name}", facts, sections, headlines(trend), notices).write(path)
 
 
 def headlines(trend: Trend) -> list[Headline]:

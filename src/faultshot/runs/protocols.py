@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -89,7 +90,7 @@ def _detect(task: Task, data: SoundData) -> TaskResult:
     def judge(monitor: Monitor, clip: Path | Recording) -> Verdict:
         verdict = _verdict(monitor, clip.name if isinstance(clip, Recording) else str(clip), lambda: clip)
         statuses.append(verdict.status)
-        return verdict if math.isfinite(verdict.score) else Verdict(**vars(verdict) | {"score": _NO_SCORE})
+        return verdict if math.isfinite(verdict.score) else replace(verdict, score=_NO_SCORE)
 
     judges = {name: partial(judge, monitor) for name, monitor in monitors.items()}
     metrics, predictions, files = evaluate_detection(data.by_machine, judges)

@@ -47,7 +47,7 @@ def calibrate(
     many = len(sizes) >= MANY_RECORDINGS
     whole = min(int(sizes.median()), _LONGEST_CALIBRATED * span) if many else span
     found: dict[float, list[tuple[Tensor, Tensor]]] = defaultdict(list)
-    strays = []
+    strays: list[Tensor] = []
     for fold in folds.unique():
         held, known = folds == fold, folds != fold
         refit = fit_scorer(healthy.select(known))

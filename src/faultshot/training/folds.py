@@ -8,8 +8,6 @@ from torch import Tensor
 from faultshot.heads.scorer import spread_of
 from faultshot.heads.stretches import MANY_RECORDINGS, Features
 
-_GROUP_SIZE = 6
-
 
 def assign_folds(healthy: Features, folds: int) -> Tensor:
     """Each row's fold. Clips cut from one recording are near-duplicates, so similar recordings share a fold."""
@@ -25,14 +23,16 @@ def assign_folds(healthy: Features, folds: int) -> Tensor:
     fold_of = np.zeros(len(lengths), dtype=np.int64)
     for domain in np.unique(domains):
         members, sizes = np.flatnonzero(domains == domain), np.zeros(folds)
-        for group in sorted(_similar_groups(means[members], folds), key=len, reverse=True):
+        for group in sorted(
+            _similar_groups(means[members], folds, healthy.settings.near_duplicates), key=len, reverse=True
+        ):
             fold_of[members[group]] = sizes.argmin()
             sizes[sizes.argmin()] += len(group)
     return torch.from_numpy(fold_of)[owners]
 
 
-def _similar_groups(means: Tensor, folds: int) -> list[np.ndarray]:
-    count = max(4 * folds, len(means) // _GROUP_SIZE)
+def _similar_groups(means: Tensor, folds: int, size: int) -> list[np.ndarray]:
+    count = max(4 * folds, len(means) // size)
     if len(means) <= count:
         return list(np.arange(len(means))[:, None])
     labels = fcluster(ward(torch.pdist(means).double().numpy()), count, "maxclust")

@@ -66,5 +66,7 @@ class ViewDistance(Distance, kind="view_distance"):
         self.level_kept = level_kept
 
     def forward(self, features: Tensor, prototypes: Tensor) -> Tensor:
-        shapes = (without_level(rows, 1 - self.level_kept) * self.scale for rows in (features, prototypes))
-        return torch.cdist(*shapes, p=1)
+        own, known = (
+            without_level(rows, 1 - self.level_kept) * self.scale for rows in (features, prototypes)
+        )
+        return torch.cdist(own, known, p=1)

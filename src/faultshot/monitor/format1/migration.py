@@ -90,8 +90,8 @@ def migrate(
             span=_SPAN, lengths=(1,), limits=(1,), outlier=1.5, extreme=1.5, scatter=float(spread)
         )
     screening = Screening(
-        quietest=tensors["profile.level"].tolist(),
-        roughness=tensors["profile.roughness"].tolist(),
+        quietest=tuple(tensors["profile.level"].tolist()),
+        roughness=tuple(tensors["profile.roughness"].tolist()),
         faint=10 ** (-settings.standstill_db / 20),
     )
     training = Enrolment(
