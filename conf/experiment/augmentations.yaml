@@ -1,5 +1,5 @@
 # @package _global_
-# The sound report's system with no made-up anomalies, each family, and all.
+# The sound report's system with no pseudo-anomalies, each family, and all.
 defaults:
   - override /data: sounds
   - override /model: mobilefacenet_ae
