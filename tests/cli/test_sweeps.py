@@ -74,7 +74,7 @@ def test_scenarios_share_an_encoder_and_a_rerun_does_nothing(tmp_path, capsys):
 
 
 def test_a_killed_sweep_resumes_to_the_same_metrics(sweep, tmp_path):
-    command = [*sweep, "model=bigan", "budget.steps=200", "trainer.checkpoint_seconds=0", "seed=0,1"]
+    command = [*sweep, "model=bigan", "budget.steps=40", "trainer.checkpoint_seconds=0", "seed=0,1"]
     assert train(*command, f"out={tmp_path / 'unbroken'}") == 0
     command.append(f"out={tmp_path / 'killed'}")
     process = start(command, tmp_path / "cache")

@@ -1,4 +1,4 @@
-"""Log-mel against librosa, and what each made-up anomaly does to a clip."""
+"""Log-mel against librosa, and what each pseudo-anomaly does to a clip."""
 
 from pathlib import Path
 

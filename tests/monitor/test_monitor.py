@@ -257,7 +257,7 @@ def test_a_verdict_does_not_depend_on_how_blocks_arrive(trained, block):
     )
     blocks = [Block(samples[:, at : at + block], at / RATE) for at in range(0, samples.shape[1], block)]
     whole, in_blocks = (
-        [(one.label, round(one.end, 3), round(one.score, 2)) for one in trained.follow(source)]
+        [(one.label, round(one.end, 3), f"{one.score:.2f}") for one in trained.follow(source)]
         for source in (recording(samples), Source("made up", RATE, ("ch1",), ("",), lambda: iter(blocks)))
     )
     assert in_blocks == whole

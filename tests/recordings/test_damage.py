@@ -1,6 +1,5 @@
 """Seeded fuzzing. FAULTSHOT_FUZZ=N runs N mutations of each sample."""
 
-import contextlib
 import io
 import os
 import random
@@ -17,7 +16,7 @@ from faultshot.errors import InputError
 from faultshot.recordings.conform import resample
 from faultshot.recordings.reader import open_source
 from faultshot.recordings.recording import ReadOptions
-from faultshot.recordings.sensor_checks import check_recording
+from faultshot.recordings.sensor_checks import find_problem
 from tests.recordings.logs import LAYOUTS, SIGNAL, TWO_SENSORS, save
 from tests.recordings.test_containers import (
     SHEET,
@@ -113,5 +112,4 @@ def test_a_damaged_file_is_read_or_refused_in_one_line(tmp_path, name):
             assert segment.dtype == np.float32
             assert segment.size
             assert len(segment) == len(recording.channels) == len(recording.units)
-        with contextlib.suppress(InputError):
-            check_recording(recording)
+            find_problem(segment, recording.channels, recording.sample_rate)

@@ -77,7 +77,7 @@ def test_a_detection_page_has_the_rates_really_obtained(tmp_path, drawn_text):
     outcome = detection()
     outcome.losses = {"encoder": [{"step": 0, "error": 2.0}, {"step": 1, "error": 1.0}]}
     outcome.exhibits = [
-        Exhibit("Made-up anomalies", "On one clip.", "spectrograms", {"warp": torch.rand(8, 9)}),
+        Exhibit("Pseudo-anomalies", "On one clip.", "spectrograms", {"warp": torch.rand(8, 9)}),
         Exhibit("Generated", "Beside real ones.", "signals", {"real": torch.rand(2, 9)}),
     ]
     pictures = write_run_page(

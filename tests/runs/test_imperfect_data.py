@@ -59,7 +59,7 @@ def earlier(tmp_path):
     root = signal_folder(tmp_path / "data")
     run(tmp_path / "first", "+experiment=diagnose", f"data.root={root}")
     model = tmp_path / "first/model"
-    assert main(["enroll", str(model), "healthy", str(write(tmp_path / "fast.wav", tone(0.22, 1)))]) == 0
+    assert main(["enroll", str(model), "healthy", str(write(tmp_path / "fast.wav", tone(0.06, 1)))]) == 0
     return root, model
 
 
@@ -77,7 +77,7 @@ def test_enroll_from_follows_a_renamed_healthy_folder_and_a_moved_file(earlier, 
     )
     monitor = Monitor.load(tmp_path / "second/model")
     assert sorted(monitor.conditions) == ["cage", "good", "outer"]
-    assert [monitor.predict(tone(frequency, 7), 8000).label for frequency in (0.22, 0.13)] == ["good", "cage"]
+    assert [monitor.predict(tone(frequency, 7), 8000).label for frequency in (0.06, 0.13)] == ["good", "cage"]
 
 
 def test_enroll_from_refuses_before_training_a_fault_that_now_means_healthy(earlier, tmp_path, capsys):

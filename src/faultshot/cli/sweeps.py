@@ -18,7 +18,7 @@ from faultshot.errors import InputError
 from faultshot.files import write_whole
 from faultshot.parts.digest import digest
 from faultshot.recordings.folders import walk_folder
-from faultshot.runs.provenance import files_digest, source_digest
+from faultshot.runs.provenance import files_digest, methods_digest, source_digest
 from faultshot.runs.sweep import FOLDER_VARIABLE, Sweep
 
 _MOST_JOBS = 100_000
@@ -49,8 +49,8 @@ def open_sweep(config: DictConfig) -> None:
     settings = OmegaConf.to_container(
         OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
     )
-    default = Path("outputs", f"{config.name}-{digest(settings, choices, origin)[:8]}")
-    folder = Path(config.out or default).expanduser().absolute()
+    out = config.out or f"outputs/{config.name}-{digest(settings, choices, origin, methods_digest())[:8]}"
+    folder = Path(out).expanduser().absolute()
     firsts = {key: values[0] for key, values in choices.items()}
     sweep = Sweep(folder, origin, firsts, jobs, time.time(), tuning, _windows_differ(choices))
     sweep.start()

@@ -29,6 +29,16 @@ def source_digest(*modules: str) -> str:
     return code_digest({"faultshot.cli.configuration", *modules})
 
 
+def methods_digest() -> str:
+    """A hash of the code of every built-in method, for a sweep, whose jobs are not composed yet."""
+    paths = (
+        path for package in ("features", "heads", "models") for path in (_PACKAGE / package).glob("*.py")
+    )
+    return code_digest(
+        f"faultshot.{path.parent.name}.{path.stem}" for path in paths if path.stem != "__init__"
+    )
+
+
 def files_digest(files: Iterable[Path]) -> str:
     contents = []
     for path in files:

@@ -19,7 +19,7 @@ from faultshot.recordings.tables.columns import Column, Table
 from faultshot.recordings.tables.rates import StatedRate, assume_seconds
 from faultshot.recordings.tables.roles import Roles, find_roles
 from faultshot.recordings.tables.split_clock import join_clock
-from faultshot.recordings.tables.timeline import Rows, Timeline
+from faultshot.recordings.tables.timeline import RowBatch, Timeline
 
 Batch = tuple[np.ndarray, list[Values]]
 """Row numbers, and the columns that are read."""
@@ -200,7 +200,7 @@ def _own_rate(stated: StatedRate | None, clock: Clock) -> StatedRate:
 
 def _complete_rows(
     batches: Iterable[Batch], width: int, clock_at: int | None, sparse: bool, notes: list[str]
-) -> Iterator[Rows]:
+) -> Iterator[RowBatch]:
     """Nothing is made up for a missing value: its row is left out, and no window spans the hole."""
     taken = holes_before = dropped = first_dropped = 0
     for numbers, columns in batches:
@@ -219,7 +219,7 @@ def _complete_rows(
             first_dropped = first_dropped or int(numbers[kept.argmin()])
             samples, times, numbers = samples[:, kept], times[kept], numbers[kept]
         if len(times):
-            yield Rows(samples, times, numbers, skipped)
+            yield RowBatch(samples, times, numbers, skipped)
     if dropped:
         notes.append(
             f"rows left out for a missing or unreadable value: {dropped}, from row {first_dropped} on"

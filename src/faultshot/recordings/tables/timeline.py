@@ -17,7 +17,7 @@ _MAX_NOTES = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class RowBatch:
     """Rows that have every chosen channel."""
 
     samples: Samples
@@ -30,12 +30,12 @@ class Rows:
     def __len__(self) -> int:
         return len(self.times)
 
-    def __getitem__(self, part: slice) -> "Rows":
-        return Rows(*(values[..., part] for values in vars(self).values()))
+    def __getitem__(self, part: slice) -> "RowBatch":
+        return RowBatch(*(values[..., part] for values in vars(self).values()))
 
-    def __add__(self, other: "Rows") -> "Rows":
+    def __add__(self, other: "RowBatch") -> "RowBatch":
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return Rows(*(np.concatenate(pair, axis=-1) for pair in pairs))
+        return RowBatch(*(np.concatenate(pair, axis=-1) for pair in pairs))
 
 
 @dataclass
@@ -48,7 +48,7 @@ class Timeline:
     _unnamed_gaps: int = 0
     _unchecked: Values = field(default_factory=lambda: np.empty(0))
 
-    def blocks(self, batches: Iterable[Rows]) -> Iterator[Block]:
+    def blocks(self, batches: Iterable[RowBatch]) -> Iterator[Block]:
         """A long step near the end of a batch waits for the next, where the stamps may catch up."""
         kept, done = None, 0
         for batch in batches:
@@ -64,7 +64,7 @@ class Timeline:
         if self._unnamed_gaps:
             self.notes.append(f"further gaps: {self._unnamed_gaps}")
 
-    def _cut(self, rows: Rows, steps: Values, first: int, end: int) -> Iterator[Block]:
+    def _cut(self, rows: RowBatch, steps: Values, first: int, end: int) -> Iterator[Block]:
         if first >= end:
             return
         is_cut = rows.skipped > 0
