@@ -6,8 +6,6 @@ os.environ["WANDB_MODE"] = "offline"
 os.environ["WANDB_ERROR_REPORTING"] = "false"
 # The test workers already fill the cores.
 os.environ["OMP_NUM_THREADS"] = "1"
-# Many tests start a command, which would compile the package each time.
-os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -26,7 +26,7 @@ def unpacked(fixture, folder):
     if fixture.is_dir():
         shutil.copytree(fixture, folder)
     else:
-        shutil.unpack_archive(fixture, folder, filter="data")
+        shutil.unpack_archive(fixture, folder)
     return folder
 
 

@@ -48,7 +48,7 @@ def detector():
 @pytest.mark.parametrize("scorer", SCORERS)
 def test_every_scorer_works_on_vibration(scorer):
     healthy = [recording(hum("healthy", seed=seed)) for seed in (100, 101)]
-    monitor = default_monitor(healthy, WINDOW, f"scorer={scorer}")
+    monitor = default_monitor(healthy, WINDOW, f"scorer={scorer}", "budget.steps=100")
     assert alarms(monitor, [recording(hum("healthy", 5, seed)) for seed in range(10)]) <= 0.2
     verdict = monitor.predict(recording(hum("rattle", 5)))
     assert verdict.label == "unknown" and verdict.reasons
@@ -61,7 +61,7 @@ def test_every_scorer_works_on_sound(scorer):
     def whistling(samples):
         return samples + 3 * np.sin(2 * np.pi * 3100 * TIME)
 
-    monitor = default_sound_monitor(clips(30, 0), f"scorer={scorer}")
+    monitor = default_sound_monitor(clips(30, 0), f"scorer={scorer}", "budget.steps=100")
     assert alarms(monitor, clips(15, 1)) <= 0.2
     verdicts = [monitor.predict(one) for one in clips(3, 2, whistling)]
     assert all(one.label == "anomaly" and one.reasons for one in verdicts)
