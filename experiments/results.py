@@ -69,12 +69,7 @@ def one_window(data: Path) -> None:
 
 def sounds(data: Path) -> None:
     options = f"data.root={data / 'sounds'}", "pictures=false"
-    rows = _by_model(sweep("sounds", "+experiment=detectors", *options))
-    for scorer in ("residual", "nearest", "mahalanobis"):
-        rows[f"model=fusion scorer={scorer}"] = sweep(
-            scorer, "+experiment=detect", *options, f"scorer={scorer}"
-        )
-    _detection_table("sounds", rows)
+    _detection_table("sounds", _by_model(sweep("sounds", "+experiment=detectors", *options)))
 
 
 def printer(_: Path) -> None:
