@@ -188,7 +188,7 @@ def test_a_resumed_training_equals_an_unbroken_one(root, tmp_path, monkeypatch):
 
 def test_a_channel_that_barely_moves_in_health_is_no_sensor_failure(tmp_path, capsys):
     def slow(frequency, seed):
-        return np.column_stack([tone(frequency, seed), 20 + np.arange(6000) // 2500 / 10])
+        return np.column_stack([tone(frequency, seed), np.arange(6000) // 2500 / 10])
 
     write(tmp_path / "data/healthy/a.wav", slow(0.1, 0))
     run(tmp_path / "out", *DIAGNOSE, f"data.root={tmp_path / 'data'}")

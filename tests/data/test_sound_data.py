@@ -108,7 +108,7 @@ def test_a_plain_folder_of_unlike_clips_is_scored_to_each_clips_end(tmp_path):
     late[-3000:] += tone(0.3, 32, 3000)
     write(root / "anomaly" / "late.wav", late)
     metrics = run(tmp_path / "out", "+experiment=detect", f"data.root={root}")
-    assert metrics["official_score"] == 1
+    assert metrics["official_score"] == metrics["recall"] == 1
     assert [row["truth"] for row in predictions(tmp_path / "out")] == ["normal"] * 4 + ["anomaly"]
 
 

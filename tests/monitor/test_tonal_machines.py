@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from faultshot import Recording
-from tests.machines import default_monitor
+from tests.machines import default_monitor, recording
 
 MACHINES = {
     "motor": {"rate": 2000, "seconds": 10, "shaft": 50, "channels": 1, "noise": 0.3},
@@ -69,3 +69,26 @@ def test_drift_in_speed_and_gain_is_no_alarm(trained):
 def test_a_louder_machine_is_an_alarm_at_any_level(trained, gain):
     machine, monitor = trained
     assert monitor.predict(running(machine, seed=1, gain=gain)).label == "unknown"
+
+
+def at_speed(shaft, seed, extra=(0, 0), orders=((1, 1), (3, 0.4), (11, 0.3))):
+    """Five seconds of a motor's orders and their heights, with one more."""
+    rng = np.random.default_rng(seed)
+    turns = shaft * (np.arange(40_000) / 8000 + rng.random())
+    lines = sum(height * np.sin(2 * np.pi * order * turns + order**2) for order, height in (*orders, extra))
+    return recording((lines + rng.normal(0, 0.1, len(turns)))[None], rate=8000)
+
+
+def test_a_second_trained_speed_does_not_hide_a_faint_new_tone():
+    monitor = default_monitor([at_speed(49.3, 0), at_speed(98.1, 1)], None)
+    for shaft in 49.3, 98.1:
+        assert monitor.predict(at_speed(shaft, 3)).status == "healthy"
+        assert monitor.predict(at_speed(shaft, 3, (6.6, 0.1))).score > 1.5
+
+
+def test_a_tone_outside_the_trained_speeds_is_no_other_speed():
+    def pure(hertz, seed):
+        return at_speed(hertz, seed, orders=((1, 0.4),))
+
+    monitor = default_monitor([pure(401.3, 0), pure(803.7, 1)], None)
+    assert [monitor.predict(pure(hertz, 2)).status for hertz in (161.1, 1041.9)] == ["alarm"] * 2

@@ -68,10 +68,12 @@ class PhysicalViews(Stage, kind="physical_views"):
         sample = healthy.thinned(_FITTED_WINDOWS).through(_deviation_and_updates).tensor()
         deviation, updates, mean = sample.median(0).values.unbind(1)
         slow = updates < 0.01
+        # A constant's deviation is only rounding. What a slow channel did in health is no large change.
+        resting = (mean.abs().clamp(min=1e-6) / 100).maximum(3 * sample[..., 2].std(0, correction=0))
         self.remember(
             sample_rate=torch.tensor(float(healthy.sample_rate)),
             window=torch.tensor(healthy.window),
-            scale=deviation.where(deviation > 0, mean.abs().clamp(min=1e-6) / 100),
+            scale=deviation.where((updates > 0) & (deviation > 0), resting),
             slow=slow & ~slow.all(),
         )
         self.harmonics.fit(healthy)

@@ -74,20 +74,31 @@ class Residual(Scorer, kind="residual"):
         noise = states.variance_of_noise(expected, counts)
         between = states.variance_between(expected)
         variance = (between * own.between_states).add_(noise).add_(states.drift)
-        parts = map(states.split, (means, expected.mean, variance, noise.div_(variance), between))
-        for falls, narrow, seen, usual, allowed, chance, steps in zip(
-            self.falls.tolist(), self.narrow.tolist(), *parts, strict=True
+        columns = means, expected.mean, variance, noise.div_(variance), between, states.likeliest(expected)
+        for falls, narrow, seen, usual, allowed, chance, steps, known in zip(
+            self.falls.tolist(), self.narrow.tolist(), *map(states.split, columns), strict=True
         ):
             change = seen - usual
             if narrow:
                 moved = change.abs().mean(2, keepdim=True).square_()
-                allowed += own.moved_lines * moved + own.between_lines * steps.amax(2, keepdim=True)
+                allowed += own.moved_lines * moved + own.between_lines * _room_for_lines(seen, known, steps)
                 change = (seen - _or_neighbours(usual)).relu_() - (usual - _or_neighbours(seen)).relu_()
             squares = (change if falls == 1 else change.maximum(falls * change)).square().div_(allowed)
             blocks = power_mean(squares, own.line_order) if narrow else squares.mean(2)
             if not narrow and squares.shape[2] > _WIDE_VIEW:
                 blocks = (blocks - own.noise_discount * chance.mean(2)).clamp_(min=0)
             yield change, squares, blocks.sqrt()
+
+
+def _room_for_lines(seen: Tensor, known: Tensor, steps: Tensor) -> Tensor:
+    """The variance of a line that another speed has moved into each band.
+
+    It stands between two lines of the trained states, and is as tall as one that has left its place. So a
+    tone outside their range, or one beside all the known lines, gets no room.
+    """
+    below, above = steps.cummax(2).values, steps.flip(2).cummax(2).values.flip(2)
+    gone = (known - _or_neighbours(seen)).amax(2, keepdim=True).relu_()
+    return below.minimum(above).minimum((gone / 2).square())
 
 
 def _or_neighbours(values: Tensor) -> Tensor:

@@ -81,8 +81,8 @@ class ResidualSettings(_Frozen):
     most_background: PositiveFloat = 1.1
     """They bound that gain, and the allowance for a recording that differs a little in everything."""
     between_lines: NonNegativeFloat = 0.3
-    """The share of the largest variance among the neighbours' lines that is allowed for every line: between
-    two speeds, a line that tall may stand anywhere."""
+    """The share of the variance of the neighbours' lines that is allowed in the bands between them: at a speed
+    between two trained ones, a line that tall may stand anywhere there."""
 
 
 class MonitorSettings(_Frozen):

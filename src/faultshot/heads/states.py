@@ -104,6 +104,11 @@ class HealthyStates(Part, kind="healthy_states"):
         weights = self._better_mixture(weights, squares, index)
         return Expectation(self.mix(index, weights, self.references) + self.centre, index, weights)
 
+    def likeliest(self, expected: Expectation) -> Tensor:
+        """The one healthy stretch that has most weight in each expectation."""
+        chosen = expected.neighbours.gather(1, expected.weights.argmax(1, keepdim=True))
+        return embedding(chosen[:, 0], self.references).add_(self.centre)
+
     def variance_between(self, expected: Expectation) -> Tensor:
         """Among the weighted neighbours. Few of them say little of one value, so a block shares half of it."""
         weights = expected.weights

@@ -92,6 +92,15 @@ class AlarmRule:
             sustained and self.windows - self._last_above < 2 * self.span
         ) or self.windows < self._outliers_until
 
+    @property
+    def ends_raised(self) -> bool:
+        """Whether the stretches above the limit would be enough, had the recording gone on.
+
+        Its last windows have been in fewer stretches than the others, so the last stretch counts for them.
+        """
+        missing = (self.span - 1) / 2 * self._excess.values[-1] if self._excess.values else 0.0
+        return missing > 0 and self._excess.total + missing > self.settings.excess
+
     def _add_outlier(self, is_extreme: bool) -> None:
         bursts, now = self.bursts, self.windows
         if not bursts or bursts[-1].last < now - 1:

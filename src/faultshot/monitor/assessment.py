@@ -126,6 +126,8 @@ class Assessment:
                 [] if self._alarms else [self._latest._replace(score=whole)]
             )
             self._confirm()
+        elif self.rule.ends_raised:
+            self._confirm()
         if self._alarms:
             label, tally = max(self._alarms.items(), key=lambda item: (item[1].count, item[1].logs))
             score = whole if whole > 1 else tally.score
