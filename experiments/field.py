@@ -15,7 +15,6 @@ from torch import Tensor
 
 from experiments.tables import write_table
 from faultshot import Monitor
-from faultshot.data.excerpts import source_of
 from faultshot.data.signals import SignalData
 from faultshot.evaluation.outcome import Prediction
 from faultshot.evaluation.rates import monitor_rates
@@ -75,7 +74,7 @@ class Machine:
         day_one = [monitor.predict(one.source()).status for one in data.test_files]
         faults = {label: some for label, some in data.recorded.items() if label != data.healthy_label}
         for label, recordings in faults.items():
-            monitor.enroll(label, map(source_of, recordings))
+            monitor.enroll(label, recordings)
         predictions = [
             Prediction(name, truth, monitor.predict(source()).label, 0)
             for truth, name, source in data.test_files

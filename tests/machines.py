@@ -66,5 +66,7 @@ def _fitted(data, *overrides):
         settings = build_job(plain_config(compose("config", list(overrides))), {}).settings
     data.setup()
     with tempfile.TemporaryDirectory() as checkpoints:
-        (fitted,) = fit_machines(Task(settings, Fitter(0, settings.budget, Path(checkpoints)), {}, {}), data)
+        (fitted,) = fit_machines(
+            Task(settings, Fitter(0, settings.budget, Path(checkpoints)), {}, {}, Path(checkpoints)), data
+        )
         return fitted.monitor()

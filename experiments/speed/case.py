@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 _POLL_SECONDS = 0.02
+_SHORTEST_TURN_SECONDS = 0.4
+"""A shorter call is repeated, as in a training loop: the first after a pause finds cold caches."""
 
 
 class Cost(NamedTuple):
@@ -111,9 +113,11 @@ def time_command(folder: Path, program: str, *arguments: object) -> Cost:
 
 def _timed(call: Callable[[], object]) -> float:
     time.sleep(0.15)  # The other side's thread pool spins for a while after its work, and would take a core.
-    start = time.perf_counter()
-    call()
-    return time.perf_counter() - start
+    start, calls = time.perf_counter(), 0
+    while (seconds := time.perf_counter() - start) < _SHORTEST_TURN_SECONDS:
+        call()
+        calls += 1
+    return seconds / calls
 
 
 def _peak_bytes(process: int) -> int:

@@ -165,3 +165,11 @@ def test_scores_may_be_saved_by_a_spreadsheet(tmp_path, capsys, row):
     rows = [row.format(f"section_00_source_test_{truth}_0001.wav", score) for truth, score in truths.items()]
     (tmp_path / "anomaly_score_fan_section_00_test.csv").write_text("\n\n".join(rows))
     assert evaluate(capsys, tmp_path)["official_score"] == 1
+
+
+def test_each_test_clip_has_the_embedding_that_its_monitor_gives(tmp_path):
+    run(tmp_path / "out", "+experiment=detect", f"data.root={sound_folder(tmp_path / 'data', ['fan'])}")
+    saved, monitor = np.load(tmp_path / "out/embeddings/fan.npz"), Monitor.load(tmp_path / "out/model")
+    assert saved["recording"].tolist() == [row["file"] for row in predictions(tmp_path / "out")]
+    expected = [monitor.embed(clip).mean(0) for clip in saved["recording"].tolist()]
+    np.testing.assert_allclose(saved["embeddings"], expected, atol=1e-4)

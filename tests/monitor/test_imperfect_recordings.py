@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from faultshot import InputError, Monitor, Recording
-from faultshot.data.excerpts import TimedRecording, source_of
 from faultshot.data.printer_simulator import simulate_printer
+from faultshot.recordings.source import Source
 from tests.machines import default_monitor, default_sound_monitor, hum
 
 
@@ -117,10 +117,10 @@ def test_enrolling_healthy_data_never_blinds(machine, monitor):
 
 def with_gaps(machine, samples, every, kept):
     starts = range(0, samples.shape[1], every)
-    whole = vars(machine.recording(samples)) | {
-        "segments": tuple(samples[:, at : at + kept] for at in starts)
-    }
-    return source_of(TimedRecording(**whole, starts=tuple(at / machine.rate for at in starts)))
+    segments = tuple(samples[:, at : at + kept] for at in starts)
+    return replace(
+        machine.recording(samples), segments=segments, starts=tuple(at / machine.rate for at in starts)
+    )
 
 
 @pytest.mark.parametrize("lost", [1, 10])
@@ -139,7 +139,7 @@ def test_too_little_between_gaps_is_unjudged_and_watch_says_so(machine, monitor)
     samples = machine.healthy[:, : 20 * window]
 
     def source():
-        broken = with_gaps(machine, samples, window, window // 5)
+        broken = Source.of(with_gaps(machine, samples, window, window // 5))
         blocks = list(broken.blocks())
         whole = [replace(blocks[0], samples=samples[:, :window])]
         return replace(broken, blocks=lambda: iter(whole + blocks[1:]))

@@ -8,7 +8,7 @@ import pytest
 
 from faultshot import Monitor
 from faultshot.cli.main import main
-from faultshot.data import signals
+from faultshot.data import signal_files
 from tests.folders import predictions, refusal, run, signal_folder, tone, write
 
 
@@ -40,7 +40,7 @@ def test_odd_files_are_all_listed_and_end_nothing(tmp_path, capsys):
 
 
 def test_a_long_recording_is_held_in_excerpts_that_keep_a_rare_state(tmp_path, monkeypatch):
-    monkeypatch.setattr(signals, "_MOST_VALUES", 2**18)
+    monkeypatch.setattr(signal_files, "_MOST_VALUES", 2**18)
     write(
         tmp_path / "healthy/long.wav",
         np.vstack([tone(0.05, 0, 2**20), 3 * tone(0.2, 1, 2**16), tone(0.05, 2, 2**20)]),
@@ -96,3 +96,13 @@ def test_the_false_alarm_rate_moves_the_limit_of_even_one_recording(tmp_path):
             json.loads((tmp_path / str(rate) / "model/monitor.json").read_text())["threshold"]["limits"][-1]
         )
     assert limits[0] > 1.2 * limits[1] > 1.2**2 * limits[2]
+
+
+def test_the_monitor_outlasts_an_evaluation_that_runs_out_of_memory(tmp_path, monkeypatch, capsys):
+    def exhaust(*_, **__):
+        raise MemoryError
+
+    monkeypatch.setattr("faultshot.runs.protocols.evaluate_closed_set", exhaust)
+    options = f"data.root={signal_folder(tmp_path / 'data')}", f"out={tmp_path / 'out'}"
+    assert "Out of memory" in refusal(capsys, "+experiment=diagnose", *options)
+    assert Monitor.load(tmp_path / "out/model").predict(tone(0.13, 7), 8000).label == "inner"

@@ -1,8 +1,14 @@
 """The options of every command that reads a recording."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from faultshot.recordings.recording import ReadOptions
+
+
+def add_model_and_files(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", type=Path, help="a run's model folder")
+    parser.add_argument("files", metavar="FILE", type=Path, nargs="+", help="recordings, or folders of them")
 
 
 def add_read_options(parser: ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from faultshot.cli.monitoring import exit_code, find_recordings, load_monitor, tell
-from faultshot.cli.options import add_read_options, read_options
+from faultshot.cli.options import add_model_and_files, add_read_options, read_options
 from faultshot.errors import InputError, printable
 from faultshot.monitor import labels
 from faultshot.monitor.monitor import Monitor
@@ -24,8 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "A score above 1.0 is an alarm. Exit code: 1 if any file raises an alarm; "
         "otherwise 2 if any could not be read or judged; otherwise 0."
     )
-    parser.add_argument("model", metavar="MODEL", type=Path, help="a run's model folder")
-    parser.add_argument("files", metavar="FILE", type=Path, nargs="+", help="recordings, or folders of them")
+    add_model_and_files(parser)
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", dest="show", action="store_const", const=_show_json, help="print JSON")
     form.add_argument("--csv", dest="show", action="store_const", const=_show_csv, help="print CSV")

@@ -6,7 +6,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from faultshot.cli.monitoring import exit_code, find_recordings, load_monitor, tell
-from faultshot.cli.options import add_read_options, read_options
+from faultshot.cli.options import add_model_and_files, add_read_options, read_options
 from faultshot.errors import InputError, printable
 from faultshot.files import replacing
 from faultshot.monitor.labels import ERROR
@@ -20,8 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "Files go in order of their clocks if all have one, and otherwise of their names. "
         "The verdicts and the exit code are those of faultshot predict."
     )
-    parser.add_argument("model", metavar="MODEL", type=Path, help="a run's model folder")
-    parser.add_argument("files", metavar="FILE", type=Path, nargs="+", help="recordings, or folders of them")
+    add_model_and_files(parser)
     parser.add_argument(
         "--out",
         metavar="PAGE",

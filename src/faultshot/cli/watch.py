@@ -62,7 +62,7 @@ def run(args: Namespace) -> int:
         on_stall=report_stall,
         follow=not args.once,
     )
-    assessment = monitor.assess(source, smooth=args.smooth)
+    assessment = monitor.assess(source, smooth=args.smooth, live=True)
     latest = None
     for moment in assessment.moments():
         if moment.status:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from faultshot.data.excerpts import source_of
 from faultshot.data.splits import longest_segment
 from faultshot.data.usable import bridged, common_rate, survey_of, without_troubles
 from faultshot.errors import InputError
@@ -47,7 +46,7 @@ class Preparation:
 
     def matched(self, recording: Recording) -> Recording:
         """With the agreed channels, but still at its own rate. Raises if it cannot be brought to the layout."""
-        source = match_channels(source_of(recording), self.channels, self.units)
+        source = match_channels(Source.of(recording), self.channels, self.units)
         resample(source, self.sample_rate)
         if not same_rate(recording.sample_rate, self.sample_rate):
             self.resampled.append(recording.sample_rate)
@@ -82,7 +81,7 @@ class Preparation:
     ) -> tuple[Screening | None, list[Recording], list[str]]:
         """What is usual in them, their usable parts, and a line for each part that is not."""
         healthy = [bridged(one, layout.seconds, self.settings) for one in healthy]
-        surveys = [survey_of(source_of(one), layout) for one in healthy]
+        surveys = [survey_of(Source.of(one), layout) for one in healthy]
         screening, troubles = screen_healthy(surveys, layout, self.settings)
         usable, lines = [], []
         for one, survey, found in zip(healthy, surveys, troubles, strict=True):
@@ -99,7 +98,7 @@ class Preparation:
         usable = []
         for one in recordings:
             one = bridged(one, layout.seconds, self.settings)
-            survey = survey_of(source_of(one), layout)
+            survey = survey_of(Source.of(one), layout)
             problems = [tuple(one for one in found if one.kind != "clipped") for found in survey.problems]
             troubles = screening.troubles(survey.level, survey.roughness, problems)
             if None not in troubles:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,55 +13,26 @@ _SHORTEST_EXCERPT, _EXCERPT_SECONDS, _FEWEST_EXCERPTS = 2**15, 3, 4
 _STEP_DB = 4
 
 
-@dataclass(frozen=True, eq=False)
-class TimedRecording(Recording):
-    """One that knows how long its gaps are."""
+def read_excerpts(source: Source, most: int) -> tuple[Recording, float]:
+    """Up to about `most` samples times channels, and their share of all.
 
-    starts: tuple[float, ...] = ()
-    """Of each segment, in seconds."""
-    share: float = 1.0
-    """Of the file's samples that it holds."""
-
-
-def source_of(recording: Recording) -> Source:
-    source = Source.of(recording)
-    if isinstance(recording, TimedRecording) and len(recording.starts) == len(recording.segments):
-        blocks = [
-            Block(segment, start, after_gap=number > 0)
-            for number, (segment, start) in enumerate(zip(recording.segments, recording.starts, strict=True))
-        ]
-        return replace(source, blocks=lambda: iter(blocks))
-    return source
-
-
-def read_timed(source: Source, most: int | None = None) -> TimedRecording:
-    """Up to about `most` samples times channels. Excerpts of rare levels outlast those of common ones."""
+    Excerpts of rare levels outlast those of common ones.
+    """
     length = max(_SHORTEST_EXCERPT, round(_EXCERPT_SECONDS * source.sample_rate))
-    length = min(length, max(_SHORTEST_EXCERPT, (most or 0) // len(source.channels) // _FEWEST_EXCERPTS))
+    length = min(length, max(_SHORTEST_EXCERPT, most // len(source.channels) // _FEWEST_EXCERPTS))
     kinds: dict[tuple[int, ...], _Reservoir] = defaultdict(_Reservoir)
     held = total = 0
     for number, piece in enumerate(_pieces(source, length)):
         total += piece.samples.size
-        held += kinds[_kind(piece.samples) if most else ()].offer(number, piece)
-        while most and held > most and len((fullest := max(kinds.values(), key=_Reservoir.count)).pieces) > 1:
+        held += kinds[_kind(piece.samples)].offer(number, piece)
+        while held > most and len((fullest := max(kinds.values(), key=_Reservoir.count)).pieces) > 1:
             held -= fullest.halve()
     kept = sorted((one for kind in kinds.values() for one in kind.pieces), key=lambda one: one[0])
-    runs: list[list[Block]] = []
-    for place, (number, piece) in enumerate(kept):
-        if not place or piece.after_gap or kept[place - 1][0] != number - 1:
-            runs.append([])
-        runs[-1].append(piece)
-    return TimedRecording(
-        source.name,
-        tuple(np.concatenate([piece.samples for piece in run], axis=1) for run in runs),
-        source.sample_rate,
-        source.channels,
-        source.units,
-        tuple(dict.fromkeys(source.notes)),
-        source.started,
-        starts=tuple(run[0].start for run in runs),
-        share=held / max(total, 1),
+    blocks = (
+        replace(piece, after_gap=True) if place and kept[place - 1][0] != number - 1 else piece
+        for place, (number, piece) in enumerate(kept)
     )
+    return replace(source, blocks=lambda: blocks).read(), held / max(total, 1)
 
 
 class _Reservoir:

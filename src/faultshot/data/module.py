@@ -116,6 +116,9 @@ class DataModule(LightningDataModule):
         self.hashes[f"{role}: {self.short_name(recording)}"] = content
         return content
 
+    def leave_out(self, line: str) -> None:
+        self.left_out.append(line.replace(f"{self.root}{os.sep}", ""))
+
     def short_name(self, recording: Recording) -> str:
         return recording.name.removeprefix(f"{self.root}{os.sep}")
 

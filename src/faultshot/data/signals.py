@@ -1,13 +1,10 @@
 """Recordings by condition, divided into the printer paper's D_health, D_shot, D_train and D_test."""
 
-import contextlib
 import functools
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
 import torch
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
@@ -15,10 +12,10 @@ from pydantic.dataclasses import dataclass
 from torch import Tensor
 
 from faultshot.data.conditions import Conditions, Preparation, too_little
-from faultshot.data.excerpts import read_timed, source_of
 from faultshot.data.module import CHECKED, DataModule, HealthyMachine, refuse_shared
 from faultshot.data.noise import SnrDb, with_noise
 from faultshot.data.printer_simulator import BENCHMARK_CHANNEL, simulate_printer
+from faultshot.data.signal_files import SignalFiles
 from faultshot.data.signal_folders import find_conditions, find_healthy, machine_folder
 from faultshot.data.splits import check_fold, contiguous_share, hold_out, longest_segment
 from faultshot.data.usable import bridged
@@ -28,13 +25,9 @@ from faultshot.parts.digest import derive_seed, digest
 from faultshot.parts.examples import Examples
 from faultshot.parts.rows import Windows
 from faultshot.recordings.conform import conform
-from faultshot.recordings.reader import open_source, open_unrated
 from faultshot.recordings.recording import ReadOptions, Recording
-from faultshot.recordings.source import Source
 
 SHORTEST_WINDOW = 32
-_MOST_VALUES = 2**25
-"""Samples times channels that are held of the healthy training files, of the faults', and of the test files."""
 # With no step given, windows start as densely as the paper's (10 in 1620) until a set would pass its cap.
 _STARTS_PER_WINDOW = 162
 _MOST_HEALTHY, _MOST_TEST, _MOST_TRAIN = 8192, 32_768, 65_536
@@ -52,13 +45,6 @@ class Scenario:
 
     def includes(self, condition: str) -> bool:
         return any(fnmatchcase(condition.casefold(), pattern.casefold()) for pattern in self.faults)
-
-
-class TestFile(NamedTuple):
-    truth: str
-    name: str
-    source: Callable[[], Source]
-    """All of it, as it was recorded. It raises for a file that cannot be read."""
 
 
 @dataclass(config=CHECKED, eq=False, kw_only=True)
@@ -81,9 +67,9 @@ class SignalData(DataModule):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._unusable_tests: list[TestFile] = []
-        self._paths: dict[str, Path] = {}
-        """Of the recordings that are held in excerpts."""
+        self._files = SignalFiles(
+            ReadOptions(self.channels, self.sensor, self.rate), self.sample_rate, self.leave_out
+        )
 
     def load(self) -> tuple[Conditions, Conditions]:
         """Training and test recordings. A condition with no entry among the tests has some held out."""
@@ -97,25 +83,16 @@ class SignalData(DataModule):
         found = find_conditions(machine_folder(self.existing_root(), self.machine), self.healthy)
         self.title = self.machine or self.title
         healthy = find_healthy([name for name, files in found.items() if files.train], self.healthy)
-        counts = [
-            len(found[healthy].train),
-            sum(len(files.train) for name, files in found.items() if name != healthy),
+        train, test = self._files.read(found, healthy)
+        self.notes += [
+            f"{self.short_name(one)}: excerpts stand for it, {share:.1%} in all"
+            for one in _all(train)
+            if (share := self._files.shares.get(one.name))
         ]
-        tests = sum(len(files.test or ()) for files in found.values())
-        train = {
-            name: self._read(files.train, counts[name != healthy])
-            for name, files in found.items()
-            if files.train
-        }
-        test = {
-            name: self._read(files.test, tests, name)
-            for name, files in found.items()
-            if files.test is not None
-        }
         return train, test
 
     def setup(self, stage: str = "fit") -> None:
-        self.left_out, self._unusable_tests = [], []
+        self.left_out, self._files.unusable_tests = [], []
         train, test = self.load()
         self.note_simulated_files(recording.name for recording in _all(train))
         for name in train:
@@ -131,13 +108,13 @@ class SignalData(DataModule):
         """The training recordings as they are, which is how a monitor enrols them."""
         self.test_files = [
             *(
-                TestFile(name, one.name, self._opener(one))
+                self._files.test_file(name, one, whole=self.test_snr_db is None)
                 for name, some in self._in_scenario(test).items()
                 for one in some
             ),
             *(
                 one
-                for one in self._unusable_tests
+                for one in self._files.unusable_tests
                 if one.truth == healthy or self.scenario.includes(one.truth)
             ),
         ]
@@ -206,44 +183,6 @@ class SignalData(DataModule):
     def _examples(self, recordings: Sequence[Recording], step: int) -> Examples:
         return Examples.of_windows(Windows.cut(recordings, self.layout.window, step), self.layout.sample_rate)
 
-    def _open(self, path: Path) -> Source:
-        options = ReadOptions(self.channels, self.sensor, self.rate)
-        source = open_unrated(path, options)
-        return (
-            open_source(path, replace(options, rate=self.sample_rate))
-            if math.isnan(source.sample_rate)
-            else source
-        )
-
-    def _read(self, paths: list[Path], sharing: int, truth: str | None = None) -> list[Recording]:
-        """`sharing` files share the memory. `truth` is given for test files."""
-        recordings: list[Recording] = []
-        for path in paths:
-            with self._leaving_out(str(path), truth, functools.partial(self._open, path)):
-                recordings.append(one := read_timed(self._open(path), _MOST_VALUES // sharing))
-                if one.share < 1:
-                    self._paths[one.name] = path
-                    if not truth:
-                        self.notes.append(
-                            f"{self.short_name(one)}: excerpts stand for it, {one.share:.1%} in all"
-                        )
-        return recordings
-
-    @contextlib.contextmanager
-    def _leaving_out(self, name: str, truth: str | None, source: Callable[[], Source]) -> Iterator[None]:
-        """A test file that cannot be used still counts, as a miss."""
-        try:
-            yield
-        except InputError as error:
-            self.left_out.append(str(error).replace(f"{self.root}/", ""))
-            if truth:
-                self._unusable_tests.append(TestFile(truth, name, source))
-
-    def _opener(self, recording: Recording) -> Callable[[], Source]:
-        if recording.name in self._paths and self.test_snr_db is None:
-            return functools.partial(self._open, self._paths[recording.name])
-        return functools.partial(source_of, recording)
-
     def _matched(
         self, preparation: Preparation, train: Conditions, test: Conditions
     ) -> tuple[Conditions, Conditions]:
@@ -257,7 +196,9 @@ class SignalData(DataModule):
                 for one in recordings if train[self.healthy_label] else ():
                     self.register(one, f"{part} {name}")
                     self.notes += [f"{self.short_name(one)}: {note}" for note in one.notes]
-                    with self._leaving_out(one.name, name if part == "test" else None, self._opener(one)):
+                    with self._files.leaving_out(
+                        self._files.test_file(name, one) if part == "test" else None
+                    ):
                         parts[-1][name].append(preparation.matched(one))
         if not parts[0][self.healthy_label]:
             raise InputError(self.left_out[0]) if self.left_out else too_little([], "add healthy recordings")

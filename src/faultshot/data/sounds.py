@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from faultshot.data.clips import Clip, Machine, choose_machines, find_machines
 from faultshot.data.conditions import too_little
-from faultshot.data.excerpts import read_timed, source_of
+from faultshot.data.excerpts import read_excerpts
 from faultshot.data.module import CHECKED, DataModule, HealthyMachine, refuse_shared
 from faultshot.data.noise import SnrDb
 from faultshot.data.sound_simulator import simulate_sounds
@@ -81,11 +81,11 @@ def _windows_of(clip: Clip, layout: Layout) -> Tensor:
 
 def _read(clip: Clip) -> Recording:
     readable = clip.readable
-    return read_timed(open_source(readable), _MOST_SAMPLES) if isinstance(readable, Path) else readable
+    return read_excerpts(open_source(readable), _MOST_SAMPLES)[0] if isinstance(readable, Path) else readable
 
 
 def _mono(recording: Recording) -> Source:
-    return match_channels(source_of(recording), MONO, ("",))
+    return match_channels(Source.of(recording), MONO, ("",))
 
 
 @dataclass(config=CHECKED, eq=False, kw_only=True)
@@ -128,7 +128,7 @@ class SoundData(DataModule):
                 one = _read(clip)
                 self._facts[clip] = _Facts(one.name, self.register(one, role), one.sample_rate, one.length)
             except InputError as error:
-                self._leave_out(str(error))
+                self.leave_out(str(error))
         self.note_simulated_files(facts.name for facts in self._facts.values())
         groups = [tuple(self.by_machine)] if self.pooled else [(name,) for name in self.by_machine]
         self.groups = {group: self._layout(group) for group in groups}
@@ -157,9 +157,6 @@ class SoundData(DataModule):
                 ],
             )
 
-    def _leave_out(self, line: str) -> None:
-        self.left_out.append(line.replace(f"{self.root}/", ""))
-
     def _screen(self, name: str, layout: Layout) -> Screening:
         """Finds each training clip's usable windows."""
         machine, before = self.by_machine[name], len(self.left_out)
@@ -170,12 +167,12 @@ class SoundData(DataModule):
                 surveys[clip] = survey_of(source, layout, _LEAST_FILLED)
                 self.notes += [f"{clip.name}: {note}" for note in source.notes if "resampled" not in note]
             except InputError as error:
-                self._leave_out(str(error))
+                self.leave_out(str(error))
         screening, troubles = screen_healthy(list(surveys.values()), layout, self.monitor)
         for (clip, survey), found in zip(surveys.items(), troubles, strict=True):
             self._usable[clip] = [at for at, trouble in enumerate(found) if trouble is None]
             for cause in describe_left_out(survey, found, layout) if found else ["it is too short to use"]:
-                self._leave_out(f"{self._facts[clip].name}: {cause}")
+                self.leave_out(f"{self._facts[clip].name}: {cause}")
         if screening is None or sum(len(self._usable[clip]) for clip in surveys) < _FEWEST_WINDOWS:
             needed = f"{_FEWEST_WINDOWS} clips, or {_FEWEST_WINDOWS * layout.seconds:g} s"
             raise too_little(

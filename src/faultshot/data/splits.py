@@ -12,11 +12,14 @@ from faultshot.recordings.recording import Recording
 
 def crop(recording: Recording, start: int, stop: int) -> Recording:
     """Samples `start` to `stop`, counted through its segments."""
-    segments, offset = [], 0
-    for segment in recording.segments:
-        segments.append(segment[:, max(0, start - offset) : max(0, stop - offset)])
+    segments, starts, offset = [], [], 0
+    for segment, seconds in zip(recording.segments, recording.segment_starts, strict=True):
+        first = max(0, start - offset)
+        if (part := segment[:, first : max(0, stop - offset)]).size:
+            segments.append(part)
+            starts.append(seconds + first / recording.sample_rate)
         offset += segment.shape[1]
-    return replace(recording, segments=tuple(segment for segment in segments if segment.size))
+    return replace(recording, segments=tuple(segments), starts=tuple(starts))
 
 
 def hold_out(recordings: Sequence[Recording], fold: int) -> tuple[list[Recording], list[Recording]]:
@@ -30,8 +33,10 @@ def hold_out(recordings: Sequence[Recording], fold: int) -> tuple[list[Recording
     (lone,) = recordings
     third = (-1 - fold) % 3
     start, stop = lone.length * third // 3, lone.length * (third + 1) // 3
-    train = replace(lone, segments=crop(lone, 0, start).segments + crop(lone, stop, lone.length).segments)
-    return [train], [replace(crop(lone, start, stop), name=f"{lone.name} (third {third + 1} of 3)")]
+    before, test, after = (crop(lone, *span) for span in ((0, start), (start, stop), (stop, lone.length)))
+    train = replace(lone, segments=before.segments + after.segments, starts=before.starts + after.starts)
+    starts = tuple(seconds - test.starts[0] for seconds in test.starts)
+    return [train], [replace(test, name=f"{lone.name} (third {third + 1} of 3)", starts=starts)]
 
 
 def check_fold(fold: int, conditions: Sequence[Sequence[Recording]]) -> None:

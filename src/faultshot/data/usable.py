@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from faultshot.data.excerpts import TimedRecording, read_timed, source_of
 from faultshot.heads.settings import MonitorSettings
 from faultshot.monitor.layout import Layout
 from faultshot.monitor.screening import Trouble
@@ -27,7 +26,7 @@ def common_rate(rates: Iterable[float]) -> float:
 def bridged(recording: Recording, window_seconds: float, settings: MonitorSettings) -> Recording:
     if len(recording.segments) == 1:
         return recording
-    return read_timed(bridge_dropouts(source_of(recording), window_seconds, settings.longest_dropout))
+    return bridge_dropouts(Source.of(recording), window_seconds, settings.longest_dropout).read()
 
 
 def survey_of(source: Source, layout: Layout, shortest: float = 1.0) -> Survey:
@@ -43,7 +42,7 @@ def without_troubles(
     if not marked.any():
         return recording
     rate, segments, starts = recording.sample_rate, [], []
-    for block in source_of(recording).blocks():
+    for block in Source.of(recording).blocks():
         kept = np.ones(block.samples.shape[1], dtype=bool)
         for first, stop in runs(marked):
             span = np.array([survey.starts[first], survey.starts[stop - 1] + layout.seconds])
@@ -53,5 +52,4 @@ def without_troubles(
             if stop - first >= 0.99 * layout.seconds * rate:
                 segments.append(block.samples[:, first:stop])
                 starts.append(block.start + first / rate)
-    plain = {name: value for name, value in vars(recording).items() if name not in ("starts", "share")}
-    return replace(TimedRecording(**plain), segments=tuple(segments), starts=tuple(starts))
+    return replace(recording, segments=tuple(segments), starts=tuple(starts))

@@ -142,6 +142,8 @@ class Outcome:
     """A training window (channels, time) per condition."""
     channel_labels: list[str] = field(default_factory=list)
     windows: WindowResults | None = None
+    clips: dict[str, dict[str, np.ndarray]] = field(default_factory=dict)
+    """The mean features of each test clip that has any, by machine and then by file."""
     exhibits: list[Exhibit] = field(default_factory=list)
     losses: dict[str, list[dict[str, float]]] = field(default_factory=dict)
     """By training; each row has `step` and one value per loss."""

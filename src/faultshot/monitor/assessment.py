@@ -6,6 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+import torch
+
 from faultshot.errors import InputError
 from faultshot.monitor.alarm import AlarmRule
 from faultshot.monitor.coverage import Coverage
@@ -82,9 +85,15 @@ class Assessment:
         self._said: set[Status | None] = set()
         self._knocks: list[float] = []
         self._outlier_ratio = self._highest = 0.0
+        self._feature_sum, self._windows = torch.zeros(1), 0
+
+    @property
+    def embedding(self) -> np.ndarray | None:
+        """The mean of the features of all windows so far, if there were any."""
+        return (self._feature_sum / self._windows).numpy() if self._windows else None
 
     def moments(self) -> Iterator[Moment]:
-        for step in self.judge.steps(self._noting_short(), self.span, self.singly):
+        for step in self.judge.steps(self._noted(), self.span, self.singly):
             self.coverage.add(step)
             moment = self._after_trouble(step) if isinstance(step, Unjudged) else self._after(step)
             self._said.add(moment.status)
@@ -95,6 +104,11 @@ class Assessment:
         yield from (self.verdict_at(moment) for moment in self.moments() if moment.status)
         if self.changes_at_the_end(whole := self.verdict()):
             yield whole
+
+    def conclude(self) -> Verdict:
+        """Run through the moments, and give the verdict."""
+        deque(self.moments(), maxlen=0)
+        return self.verdict()
 
     def changes_at_the_end(self, whole: Verdict) -> bool:
         """Whether the verdict on all of the recording is of a kind that no moment had."""
@@ -151,10 +165,13 @@ class Assessment:
         )
         return replace(verdict, notes=notes)
 
-    def _noting_short(self) -> Iterator[Measured]:
+    def _noted(self) -> Iterator[Measured]:
         for batch in self.batches:
             if batch.filled < 1:
                 self.coverage.add_short(batch.filled)
+            if batch.troubles:
+                self._feature_sum = self._feature_sum + batch.vectors.sum(0)
+                self._windows += len(batch.troubles)
             yield batch
 
     def _after(self, step: Step) -> Moment:

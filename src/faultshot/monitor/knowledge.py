@@ -1,8 +1,6 @@
 """A monitor's contents, made ready to judge. Enrolling gives new knowledge and leaves the old as it is."""
 
 import copy
-from collections import deque
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -22,7 +20,8 @@ from faultshot.monitor.method import Measured, Method, views_of, without_transit
 from faultshot.monitor.profile import Profile
 from faultshot.monitor.reasons import reasons_from_spectrum, reasons_from_views
 from faultshot.monitor.verdict import Reason
-from faultshot.monitor.windows import window_batches
+from faultshot.monitor.windows import Batch, window_batches
+from faultshot.parts.threads import map_ahead
 from faultshot.parts.view import View
 from faultshot.recordings.recording import Recording
 from faultshot.recordings.source import Source
@@ -44,20 +43,22 @@ class Knowledge:
     def views(self) -> tuple[View, ...]:
         return views_of(self.contents.method.encoder)
 
-    def assess(self, source: Source, smooth: int | None = None, with_spectra: bool = False) -> Assessment:
+    def assess(
+        self, source: Source, smooth: int | None = None, with_spectra: bool = False, live: bool = False
+    ) -> Assessment:
         layout, shortest = self.contents.layout, self.contents.threshold.lengths[0]
         with_spectra |= not (
             self.views and isinstance(self.judge.method.scorer, Scorer) and self.judge.method.scorer.explains
         )
 
-        def measured() -> Iterator[Measured]:
-            for batch in window_batches(source, layout):
-                windows = self.judge.method.measure(batch, self.screening, layout, with_spectra)
-                if batch.filled < shortest:
-                    windows.troubles[0] = too_short(batch.filled * layout.seconds, layout.seconds)
-                yield windows
+        def measure(batch: Batch) -> Measured:
+            windows = self.judge.method.measure(batch, self.screening, layout, with_spectra)
+            if batch.filled < shortest:
+                windows.troubles[0] = too_short(batch.filled * layout.seconds, layout.seconds)
+            return windows
 
-        batches = without_transitions(measured(), self.screening, layout)
+        measured = (map if live else map_ahead)(measure, window_batches(source, layout))
+        batches = without_transitions(measured, self.screening, layout)
         unnamed = ANOMALY if layout.sound else UNKNOWN
         return Assessment(source, batches, self.judge, self.screening, smooth, unnamed, self._reasons)
 
@@ -88,9 +89,7 @@ class Knowledge:
         after = Knowledge(replace(contents, enrolments=[*contents.enrolments, new]))
         if not strict:
             return after, []
-        assessment = self.assess(source)
-        deque(assessment.moments(), maxlen=0)
-        earlier = assessment.verdict().label
+        earlier = self.assess(source).conclude().label
         for fault in contents.enrolments[1:] if label == contents.enrolments[0].label else ():
             if fault.label != label and self._is_blinded(after, fault, resembles=earlier == fault.label):
                 raise InputError(

@@ -1,7 +1,6 @@
 """The saved, usable thing: it predicts, and it learns each new condition from one recording."""
 
 import contextlib
-from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -111,9 +110,7 @@ class Monitor:
 
     def predict(self, given: Readable, options: Options = _AS_IS, *, rate: float | None = None) -> Verdict:
         """One verdict on a recording of any length."""
-        assessment = self.assess(given, options, rate=rate)
-        deque(assessment.moments(), maxlen=0)
-        return assessment.verdict()
+        return self.assess(given, options, rate=rate).conclude()
 
     def follow(
         self,
@@ -124,7 +121,7 @@ class Monitor:
         rate: float | None = None,
     ) -> Iterator[Verdict]:
         """A verdict as each window arrives, on the last `smooth` of them. With `smooth=1`, each window's own."""
-        return self.assess(given, options, smooth, rate=rate).verdicts()
+        return self.assess(given, options, smooth, rate=rate, live=True).verdicts()
 
     def assess(
         self,
@@ -134,11 +131,17 @@ class Monitor:
         *,
         rate: float | None = None,
         with_spectra: bool = False,
+        live: bool = False,
     ) -> Assessment:
-        """What `predict` and `follow` are made from, for a caller that wants both from one pass."""
+        """What `predict` and `follow` are made from, for a caller that wants both from one pass.
+
+        Args:
+            with_spectra: Give each stretch its spectrum.
+            live: Judge each block as it arrives. Otherwise a few are read ahead, to use all cores.
+        """
         if smooth is not None and not 1 <= smooth <= _MOST_SMOOTHING:
             raise InputError(f"--smooth takes 1 to {_MOST_SMOOTHING} windows, not {smooth}")
-        return self.knowledge.assess(self._source(given, options, rate), smooth, with_spectra)
+        return self.knowledge.assess(self._source(given, options, rate), smooth, with_spectra, live)
 
     def embed(self, given: Readable, options: Options = _AS_IS, *, rate: float | None = None) -> np.ndarray:
         """The features of each window, shaped (windows, features)."""

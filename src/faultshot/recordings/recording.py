@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,6 +46,8 @@ class Recording:
     """What the user should hear about: gaps, dropped rows."""
     started: datetime | None = None
     """When the first sample was taken, if the file says. It has no zone: UTC where the file's is known."""
+    starts: tuple[float, ...] = ()
+    """Of each segment, in seconds. Without them, the gaps count as taking no time."""
 
     def __post_init__(self) -> None:
         segments = tuple(np.asarray(segment, dtype=np.float32) for segment in self.segments)
@@ -54,6 +57,13 @@ class Recording:
                 f"{self.name}: give a tuple of segments, each shaped ({count} channels, time), and a unit per channel"
             )
         object.__setattr__(self, "segments", segments)
+
+    @property
+    def segment_starts(self) -> tuple[float, ...]:
+        if len(self.starts) == len(self.segments):
+            return self.starts
+        lengths = [segment.shape[1] for segment in self.segments]
+        return tuple(done / self.sample_rate for done in accumulate(lengths[:-1], initial=0))[: len(lengths)]
 
     @property
     def length(self) -> int:

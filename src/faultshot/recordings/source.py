@@ -41,22 +41,24 @@ class Source:
     @classmethod
     def of(cls, recording: Recording) -> "Source":
         def blocks() -> Iterator[Block]:
-            done = 0
-            for segment in recording.segments:
-                yield Block(segment, done / recording.sample_rate, after_gap=done > 0)
-                done += segment.shape[1]
+            for number, pair in enumerate(zip(recording.segments, recording.segment_starts, strict=True)):
+                yield Block(*pair, after_gap=number > 0)
 
         layout = recording.sample_rate, recording.channels, recording.units
         return cls(recording.name, *layout, blocks, list(recording.notes), recording.started)
 
     def read(self) -> Recording:
         runs: list[list[Samples]] = []
+        starts = []
         for block in self.blocks():
             if block.after_gap or not runs:
                 runs.append([])
+                starts.append(block.start)
             runs[-1].append(block.samples)
         segments = tuple(
             np.ascontiguousarray(run[0] if len(run) == 1 else np.concatenate(run, axis=1)) for run in runs
         )
         layout = self.sample_rate, self.channels, self.units
-        return Recording(self.name, segments, *layout, tuple(self.notes), self.started)
+        return Recording(
+            self.name, segments, *layout, tuple(dict.fromkeys(self.notes)), self.started, tuple(starts)
+        )

@@ -1,4 +1,4 @@
-"""The closed-set protocol's results as files, for analyses of one's own."""
+"""The protocols' results as files, for analyses of one's own."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,7 +12,11 @@ from faultshot.monitor.spreadsheet import csv_text
 
 
 def write_protocol_files(folder: Path, outcome: Outcome) -> None:
-    """`trials.csv`, `recordings.csv`, `windows.csv` and `embeddings.npz`, if any window was tested."""
+    """Each machine's clip embeddings, or the closed-set protocol's tables and embeddings."""
+    for machine, clips in outcome.clips.items():
+        if clips:
+            with replacing(folder / "embeddings" / f"{machine}.npz") as partial:
+                np.savez(partial, recording=np.array(list(clips)), embeddings=np.stack(list(clips.values())))
     if (windows := outcome.windows) is None:
         return
     metrics: Mapping[str, Any] = outcome.metrics

@@ -46,7 +46,7 @@ def write_run_page(
         f"{facts['task'].capitalize()} with {method_name(facts)}",
         _facts(facts, outcome.metrics, config),
         [
-            section("Left out of training", "", "left_out"),
+            section("Left out", "", "left_out"),
             section("Verdicts on whole files", "", "verdicts"),
             section(
                 "Naming single windows",

@@ -24,7 +24,7 @@ def print_result(facts: RunFacts, outcome: Outcome, folder: Path) -> None:
     _say(f"{method_name(facts)} on {facts['data']}", "bold")
     print_metrics(outcome.metrics)
     if left_out := outcome.metrics.get("left_out"):
-        _say("Left out of training:", "yellow")
+        _say("Left out:", "yellow")
         for line in left_out:
             _say(f"  {line}", "yellow")
     if facts["simulated"]:

@@ -162,7 +162,7 @@ class Job:
                 "data": data.title,
                 "simulated": data.simulated,
             }
-            task = Task(settings, fitter, about, inherited)
+            task = Task(settings, fitter, about, inherited, out)
             result = evaluate(task, data)
             outcome = replace(result.outcome, losses=fitter.losses, exhibits=fitter.exhibits)
             facts: RunFacts = about | {
@@ -171,12 +171,6 @@ class Job:
                 "train_steps": fitter.steps,
                 "train_seconds": fitter.seconds,
             }
-            if fitter.without_kind and result.monitors:
-                result.monitors.clear()
-                print(
-                    f"No monitor is saved: {' and '.join(sorted(fitter.without_kind))} has no registered kind. "
-                    'Give a Stage kind="NAME", and any other module @faultshot.parts.part.register("NAME").'
-                )
             written = _write_results(out, result)
             pictures = write_run_page(out, facts, outcome, config, settings.pictures)
             tracker.finish(facts, outcome, pictures, out / "model" if result.monitors else None)
@@ -231,10 +225,6 @@ def _print_monitors(out: Path, result: TaskResult, warnings: list[str]) -> None:
 
 
 def _write_results(out: Path, result: TaskResult) -> list[Path]:
-    for name, monitor in result.monitors.items():
-        # One that is there was saved whole by this same job, and a user may have enrolled faults in it since.
-        if not (out / name / MANIFEST).exists():
-            monitor.save(out / name)
     rows = [(row.file, row.truth, row.label, row.score) for row in result.outcome.predictions]
     files = result.files | {"predictions.csv": csv_text(("file", "truth", "label", "score"), rows)}
     for name, text in files.items():

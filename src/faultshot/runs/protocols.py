@@ -9,10 +9,10 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from faultshot.data.excerpts import source_of
 from faultshot.data.signals import SignalData
 from faultshot.data.sounds import SoundData
 from faultshot.errors import InputError
@@ -28,6 +28,7 @@ from faultshot.monitor.verdict import Verdict
 from faultshot.monitor.windows import Readable
 from faultshot.parts.examples import Examples
 from faultshot.recordings.recording import Recording
+from faultshot.recordings.source import Source
 from faultshot.runs.fitting import fit_machines
 from faultshot.runs.task import Task, TaskResult
 
@@ -61,20 +62,21 @@ def _diagnose(task: Task, data: SignalData) -> TaskResult:
     day_one = copy.copy(monitor)
     for label, recordings in data.recorded.items():
         for recording in recordings if label != data.healthy_label else ():
-            fitted.enroll(monitor, label, source_of(recording))
+            fitted.enroll(monitor, label, Source.of(recording))
     fitted.enroll_inherited_faults(monitor)
+    saved = task.save({"model": monitor})
     with torch.no_grad():
         outcome = evaluate_closed_set(data, embed, fitted.distance, **draws)
     statuses = []
     for truth, name, source in data.test_files:
-        verdict = _verdict(monitor, name, source)
+        verdict = _assess(monitor, name, source)[0]
         outcome.predictions.append(Prediction(name, truth, verdict.label, verdict.score))
         statuses.append(
-            _verdict(day_one, name, source).status if len(monitor.conditions) > 1 else verdict.status
+            _assess(day_one, name, source)[0].status if len(monitor.conditions) > 1 else verdict.status
         )
     faults = {*monitor.conditions, *data.recorded}
     outcome.metrics.update(monitor_rates(outcome.predictions, statuses, data.healthy_label, faults))
-    return TaskResult(outcome, {"model": monitor})
+    return TaskResult(outcome, saved)
 
 
 def _detect(task: Task, data: SoundData) -> TaskResult:
@@ -85,29 +87,35 @@ def _detect(task: Task, data: SoundData) -> TaskResult:
         aucs.append(
             validation_auc(fitted.healthy.windows, fitted.features, fitted.encoder, fitted.fit_scorer)
         )
+    saved = task.save(
+        {f"model/{name}" if len(monitors) > 1 else "model": one for name, one in monitors.items()}
+    )
     statuses: list[str] = []
+    embeddings: dict[str, dict[str, np.ndarray]] = {name: {} for name in monitors}
 
-    def judge(monitor: Monitor, clip: Path | Recording) -> Verdict:
-        verdict = _verdict(monitor, clip.name if isinstance(clip, Recording) else str(clip), lambda: clip)
+    def judge(machine: str, clip: Path | Recording) -> Verdict:
+        name = clip.name if isinstance(clip, Recording) else str(clip)
+        verdict, embedding = _assess(monitors[machine], name, lambda: clip)
         statuses.append(verdict.status)
+        if embedding is not None:
+            embeddings[machine][verdict.file] = embedding
         return verdict if math.isfinite(verdict.score) else replace(verdict, score=_NO_SCORE)
 
-    judges = {name: partial(judge, monitor) for name, monitor in monitors.items()}
+    judges = {name: partial(judge, name) for name in monitors}
     metrics, predictions, files = evaluate_detection(data.by_machine, judges)
     metrics.update(monitor_rates(predictions, statuses, "normal", ()))
     metrics["false_alarm_target"] = task.settings.false_alarm_rate
     if measured := [auc for auc in aucs if auc is not None]:
         metrics["val_auc"] = fmean(measured)
     return TaskResult(
-        Outcome(metrics, predictions, monitor.layout.sample_rate),
-        {f"model/{name}" if len(monitors) > 1 else "model": monitor for name, monitor in monitors.items()},
-        files,
+        Outcome(metrics, predictions, monitor.layout.sample_rate, clips=embeddings), saved, files
     )
 
 
-def _verdict(monitor: Monitor, name: str, source: Callable[[], Readable]) -> Verdict:
-    """A test file never ends a run, and never vanishes from its metrics."""
+def _assess(monitor: Monitor, name: str, source: Callable[[], Readable]) -> tuple[Verdict, np.ndarray | None]:
+    """The verdict and the mean features. A test file never ends a run, and never vanishes from its metrics."""
     try:
-        return monitor.predict(source())
+        assessment = monitor.assess(source())
+        return assessment.conclude(), assessment.embedding
     except InputError as error:
-        return Verdict(name, ERROR, math.nan, "unjudged", notes=(str(error),))
+        return Verdict(name, ERROR, math.nan, "unjudged", notes=(str(error),)), None
