@@ -42,7 +42,7 @@ def machine_data(root: Path) -> SignalData:
 def measure(data: SignalData, overrides: list[str], steps: int | None) -> float:
     method = job_settings("model=bigan", *overrides).model
     with tempfile.TemporaryDirectory() as checkpoints:
-        encoder = Fitter(0, Budget(steps=steps), Path(checkpoints)).fit_row(method.stages, data.health)
+        encoder = Fitter(0, Budget(steps=steps), Path(checkpoints)).fit_pipeline(method.stages, data.health)
     return accuracy(data, encoder)
 
 

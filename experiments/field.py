@@ -38,7 +38,7 @@ _ALTERNATIVES: dict[str, tuple[float, ...]] = {
     "residual.between_states": (0.01, 0.25),
     "residual.order": (4, 20),
     "residual.background": (0, 0.6),
-    "aligned_reach": (1.5, 2.4),
+    "aligned_radius": (1.5, 2.4),
     "clear": (0.7, 1),
 }
 
@@ -71,7 +71,7 @@ class Machine:
     def rates(self, changes: Mapping[str, float], novel: bool = False) -> Rates:
         """With these constants in place of the defaults."""
         monitor, data = self._monitor(_settings(changes)), self.data
-        day_one = [monitor.predict(one.source()).status for one in data.test_files]
+        before_enrolment = [monitor.predict(one.source()).status for one in data.test_files]
         faults = {label: some for label, some in data.recorded.items() if label != data.healthy_label}
         for label, recordings in faults.items():
             monitor.enroll(label, recordings)
@@ -79,7 +79,7 @@ class Machine:
             Prediction(name, truth, monitor.predict(source()).label, 0)
             for truth, name, source in data.test_files
         ]
-        rates: Any = monitor_rates(predictions, day_one, data.healthy_label, faults)
+        rates: Any = monitor_rates(predictions, before_enrolment, data.healthy_label, faults)
         unknown = []
         for label in faults if novel and len(faults) > 1 else ():
             without = copy.copy(monitor)

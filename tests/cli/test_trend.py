@@ -158,7 +158,7 @@ def test_the_waterfall_shows_a_change_that_single_windows_hide(model):
     for gain in (1, 1.41):
         path = write_wav(Path("one.wav"), gain * hum("healthy", 30))
         change[gain] = np.mean([one.change for one in gathered(model, [path])[1] if one.spectra])
-    profile = monitor.knowledge.profile
+    profile = monitor.state.profile
     assert (profile.ceiling - profile.floor).median() / 2 > 3
     assert abs(change[1]) < 0.2 and change[1.41] > 0.8
 

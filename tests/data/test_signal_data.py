@@ -49,7 +49,7 @@ def test_a_scenario_keeps_its_faults_and_the_same_shots():
 
 def test_a_contiguous_share_is_one_stretch_that_holds_the_healthy_shots():
     data = prepared(window=1620, health_fraction=0.1, health_sampling="contiguous")
-    (stretch,) = data.health_windows.stretches()
+    (stretch,) = data.health_windows.segments()
     assert stretch.shape[1] == pytest.approx(6480, abs=10)
     assert all(shot.numpy().tobytes() in stretch.numpy().tobytes() for shot in shots(data, "H", 10))
 

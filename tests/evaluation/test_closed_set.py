@@ -88,6 +88,10 @@ def test_rates_count_an_unjudged_file_as_a_miss():
     rows = [("ok", "ok", "healthy"), ("ok", "ok", "unjudged"), ("a", "a", "healthy"), ("a", "b", "alarm")]
     rows += [("a", "idle", "unjudged"), ("new", "unknown", "alarm")]
     verdicts = [Prediction("", truth, label, 0) for truth, label, _ in rows]
-    day_one = [status for *_, status in rows]
-    assert monitor_rates(verdicts, day_one, "ok", ["a"]) == {"quiet": 0.5, "found": 0.5, "named": 1 / 3}
+    before_enrolment = [status for *_, status in rows]
+    assert monitor_rates(verdicts, before_enrolment, "ok", ["a"]) == {
+        "quiet": 0.5,
+        "found": 0.5,
+        "named": 1 / 3,
+    }
     assert monitor_rates(verdicts, None, "ok", []) == {"quiet": 1}

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from faultshot.features.physical import PhysicalViews
 from faultshot.heads.change import ChangeDistance
 from faultshot.heads.distance import Minkowski, squared_distances
-from faultshot.heads.naming import Condition, Naming
+from faultshot.heads.naming import Condition, PrototypeClassifier
 from faultshot.heads.settings import MonitorSettings
 from faultshot.heads.stretches import Features
 from faultshot.parts.view import View
@@ -51,7 +51,9 @@ def test_what_matches_no_fault_gets_no_name(make):
     usual, (first, second, novel) = distance.healthy_prototypes(healthy), 8 * torch.randn(3, 30)
     scatter = float(distance(torch.randn(100, 30), usual).amin(1).quantile(0.95))
     known = {"healthy": usual, "first": first[None], "second": second[None]}
-    naming = Naming(distance, [Condition(*one, scatter) for one in known.items()], MonitorSettings())
+    naming = PrototypeClassifier(
+        distance, [Condition(*one, scatter) for one in known.items()], MonitorSettings()
+    )
     names = naming(
         torch.stack([first, second, novel, 0 * novel]) + torch.randn(4, 30) / 8**0.5, np.full(4, 8)
     )

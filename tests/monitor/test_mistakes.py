@@ -1,86 +1,128 @@
-"""Slips that a user of a saved monitor makes."""
+"""A hard knock, a broken file or a slip of the user's must not hide an alarm."""
 
-import shutil
+import copy
+import json
 
 import numpy as np
 import pytest
-import torch
 
-from faultshot import InputError, Monitor, Recording
+from faultshot import InputError, Monitor, ReadOptions, Recording
 from faultshot.cli.main import main
-from faultshot.recordings.reader import read_recording
-from tests.folders import run, signal_folder, snapshot, tone, write
+from tests.machines import RATE, WINDOW, default_monitor, default_sound_monitor, hum, recording, write_wav
 
 
 @pytest.fixture(scope="module")
-def trained(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("trained")
-    run(folder / "out", "+experiment=diagnose", f"data.root={signal_folder(folder / 'data')}")
-    return folder / "out/model"
+def trained():
+    return default_monitor([recording(hum("healthy", 60))])
 
 
 @pytest.fixture
-def model(trained, tmp_path):
-    return shutil.copytree(trained, tmp_path / "model")
+def monitor(trained):
+    return copy.copy(trained)
 
 
-def test_saving_never_replaces_another_monitor(trained, model):
-    before = snapshot(model)
-    with pytest.raises(InputError, match="already holds a monitor"):
-        Monitor.load(trained).save(model)
-    assert Monitor.load(model).conditions == ["healthy", "inner", "outer"]
-    assert all(path.read_bytes() == content for path, (content, _) in before.items())
+@pytest.fixture
+def model(monitor, tmp_path):
+    monitor.save(tmp_path / "model")
+    return str(tmp_path / "model")
 
 
-def test_a_forgotten_label_is_refused_and_letter_case_makes_no_new_fault(model, tmp_path):
-    files = [str(write(tmp_path / f"{seed}.wav", tone(0.13, seed))) for seed in (70, 71)]
-    assert main(["enroll", str(model), *files]) == 2
-    assert main(["enroll", str(model), "INNER", *files]) == 0
-    assert Monitor.load(model).conditions == ["healthy", "inner", "outer"]
+def with_clipped_knocks(windows, seed=1):
+    samples, time = hum("healthy", 60, seed), np.arange(300)
+    rail = 6 * samples.std()
+    for window in windows:
+        samples[0, window * WINDOW + 100 :][:300] += 10 * rail * np.exp(-time / 80) * np.sin(2.1 * time)
+    return recording(samples.clip(-rail, rail))
 
 
-def test_samples_from_python_may_be_float64_but_must_have_their_shape(model):
-    monitor, samples = Monitor.load(model), np.float64(tone(0.31, 5).T)
-    assert monitor.predict(Recording("x", (samples,), 8000, ("x",), ("",))).label == "outer"
-    for segments in (samples, (samples.T,)):
-        with pytest.raises(InputError, match="shaped"):
-            Recording("x", segments, 8000, ("x",), ("",))
-    with pytest.raises(InputError, match="Recording"):
-        monitor.predict(samples.tolist())
+def test_knocks_that_clip_are_an_alarm_and_one_alone_is_a_note(monitor):
+    assert monitor.predict(with_clipped_knocks(range(5, 110, 12))).status == "alarm"
+    lone = monitor.predict(with_clipped_knocks([40]))
+    assert lone.status == "healthy"
+    assert "lone knock" in lone.notes[0]
 
 
-def test_an_array_needs_only_its_rate(model):
-    monitor, samples = Monitor.load(model), tone(0.31, 5)
-    verdicts = [
-        monitor.predict(samples, rate=8000),
-        monitor.predict(samples[:, 0], 8000),
-        monitor.predict(samples.T, 8000),
-    ]
-    assert {(one.label, one.score) for one in verdicts} == {("outer", verdicts[0].score)}
-    first = torch.from_numpy(samples.T[None, :, : monitor.layout.window].copy())
-    np.testing.assert_allclose(monitor.embed(samples, 8000)[:1], monitor.encoder(first), atol=1e-3)
-    with pytest.raises(InputError, match="rate="):
-        monitor.predict(samples)
-    with pytest.raises(InputError, match="shaped"):
-        monitor.predict(samples[None], 8000)
+def test_clipping_that_outlasts_a_knock_is_never_healthy(monitor):
+    assert monitor.predict(with_clipped_knocks(range(40, 44))).status != "healthy"
 
 
-def test_python_and_the_command_agree_on_letter_case(model):
-    monitor = Monitor.load(model)
-    monitor.enroll("INNER", tone(0.13, 70), 8000)
-    monitor.remove("Outer")
-    assert monitor.conditions == ["healthy", "inner"]
+def test_a_machine_whose_own_strokes_clip_stays_healthy():
+    monitor = default_monitor([with_clipped_knocks(range(5, 110, 12), seed=0)])
+    assert monitor.predict(with_clipped_knocks(range(9, 110, 12))).status == "healthy"
 
 
-@pytest.mark.parametrize(("trained_on", "given"), [("cp1252", "utf-8"), ("utf-8", "cp1252")])
-def test_units_agree_across_encodings_and_a_motion_sensors_temperature_is_no_channel(
-    tmp_path, trained_on, given
-):
-    header = ";".join(["Zeit (s)", *(f"Beschl. {axis} [m/s²]" for axis in "XYZ"), "Temperatur [°C]"])
-    rows = np.column_stack([np.arange(6000) / 1000, tone(0.05, 0, channels=3), np.full(6000, 21)])
-    (tmp_path / "healthy").mkdir()
-    for path, encoding in ((tmp_path / "healthy/a.csv", trained_on), (tmp_path / "b.csv", given)):
-        np.savetxt(path, rows, "%.4f", ";", header=header, comments="", encoding=encoding)
-    assert len(read_recording(tmp_path / "b.csv").channels) == 3
-    run(tmp_path / "out", "+experiment=diagnose", f"data.root={tmp_path / 'healthy'}")
-    assert Monitor.load(tmp_path / "out/model").predict(tmp_path / "b.csv").label == "healthy"
+def test_a_stopped_machine_cannot_be_enrolled_as_healthy(monitor):
+    with pytest.raises(InputError, match="stopped machine"):
+        monitor.enroll("healthy", recording(hum("healthy", seed=1) / 300))
+    assert monitor.predict(recording(hum("healthy", seed=2) / 300)).label == "idle"
+
+
+def test_a_fault_enrolled_as_healthy_is_pointed_out_and_can_be_undone_by_itself(model, tmp_path, capsys):
+    fast, rattle = (str(write_wav(tmp_path / f"{name}.wav", hum(name))) for name in ("fast", "rattle"))
+    assert main(["enroll", model, "healthy", fast, rattle]) == 0
+    assert f"{rattle}: it was an alarm" in capsys.readouterr().err
+    assert main(["conditions", model, "--remove", rattle]) == 0
+    assert [Monitor.load(model).predict(path).status for path in (fast, rattle)] == ["healthy", "alarm"]
+
+
+def test_channels_are_chosen_from_an_array_as_from_a_file(monitor):
+    both = np.vstack([hum("healthy", seed=1), hum("rattle")])
+    statuses = [monitor.predict(both, ReadOptions((name,), rate=RATE)).status for name in ("ch1", "ch2")]
+    assert statuses == ["healthy", "alarm"]
+
+
+def test_swapped_cables_are_put_right_by_the_order_of_the_channels(tmp_path):
+    pair = np.vstack([hum("healthy"), hum("fast")])
+    monitor = default_monitor([Recording("pair", (pair,), RATE, ("ch1", "ch2"), ("", ""))])
+    swapped = write_wav(tmp_path / "swapped.wav", np.vstack([hum("fast", seed=1), hum("healthy", seed=1)]))
+    assert monitor.predict(swapped).status == "alarm"
+    assert monitor.predict(swapped, ReadOptions(("ch2", "ch1"))).status == "healthy"
+
+
+@pytest.mark.parametrize(("rate", "samples"), [(0, 9999), (np.nan, 9999), (RATE, 0)])
+def test_a_recording_without_a_rate_or_samples_is_refused(monitor, rate, samples):
+    for call in monitor.predict, monitor.embed:
+        with pytest.raises(InputError):
+            call(recording(hum("healthy")[:, :samples], rate=rate))
+
+
+@pytest.mark.parametrize(("condition", "code"), [("rattle", 1), ("healthy", 2)])
+def test_an_alarm_outlasts_damage_later_in_its_file(model, tmp_path, capsys, condition, code):
+    path = write_wav(tmp_path / "joined.wav", hum(condition, seed=1))
+    path.write_bytes(
+        path.read_bytes() + write_wav(tmp_path / "other.wav", hum("healthy"), 2 * RATE).read_bytes()
+    )
+    assert main(["predict", model, str(path)]) == code
+    assert "changes its audio format" in capsys.readouterr().err
+
+
+def test_neither_a_picture_nor_a_path_that_fails_costs_a_verdict(model, tmp_path, capsys):
+    long = write_wav(tmp_path / f"{'a' * 250}.wav", hum("rattle"))
+    assert (
+        main(["predict", model, str(long), "b" * 300, "--json", "--picture", str(tmp_path / "pictures")]) == 1
+    )
+    assert [row["label"] for row in json.loads(capsys.readouterr().out)] == ["unknown", "error"]
+
+
+def test_a_folder_is_judged_whatever_its_name_starts_with(model, tmp_path):
+    write_wav(tmp_path / "site/a.wav", hum("healthy", seed=1))
+    write_wav(tmp_path / "site/__line2/b.wav", hum("rattle"))
+    assert main(["predict", model, str(tmp_path / "site")]) == 1
+
+
+def test_trend_keeps_a_page_that_is_not_its_own(model, tmp_path):
+    (page := tmp_path / "index.html").write_text("mine")
+    assert main(["trend", model, str(write_wav(tmp_path / "a.wav", hum("healthy"))), "--out", str(page)]) == 2
+    assert page.read_text() == "mine"
+
+
+def test_the_reasons_leave_out_what_was_enrolled_as_healthy():
+    def clip(seed, *hertz):
+        tones = sum(0.01 * np.sin(2 * np.pi * one * np.arange(4000) / RATE) for one in hertz)
+        return recording(hum("healthy", 4, seed) + tones)
+
+    monitor = default_sound_monitor([clip(seed) for seed in range(20)])
+    monitor.enroll("normal", clip(30, 251.3))
+    named = [reason.hertz for reason in monitor.predict(clip(31, 251.3, 391.7)).reasons if reason.hertz]
+    assert named
+    assert min(named) > 300

@@ -9,8 +9,8 @@ import torch
 from faultshot import Monitor
 from faultshot.errors import InputError
 from faultshot.features.standardise import Standardise
+from faultshot.parts.code_digest import code_digest
 from faultshot.parts.serialise import describe, missing_kinds
-from faultshot.parts.source import code_digest
 from faultshot.parts.stage import Stage
 from faultshot.training.fitting import Fitter
 from faultshot.training.settings import Budget

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from faultshot.cli.main import OK
+from faultshot.cli.monitoring import tell
 from faultshot.errors import printable
 from faultshot.monitor.monitor import Monitor
 
@@ -15,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--remove",
         metavar="LABEL",
-        help="forget a fault, or with healthy, the states enrolled after training",
+        help="forget a fault; with healthy, the states enrolled after training; or one recording, by its name",
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
 
@@ -25,7 +26,8 @@ def run(args: Namespace) -> int:
         monitor = Monitor.load(args.model)
     else:
         with Monitor.editing(args.model) as monitor:
-            monitor.remove(args.remove)
+            removed = monitor.remove(args.remove)
+        tell(f"removed {', '.join(removed)}")
     layout = monitor.layout
     rows = [
         {

@@ -12,6 +12,7 @@ from faultshot.monitor.monitor import Monitor
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    parser.epilog = "To undo it: faultshot conditions MODEL --remove LABEL, or --remove FILE."
     parser.add_argument("model", metavar="MODEL", type=Path, help="a run's model folder, changed in place")
     parser.add_argument("label", metavar="LABEL", help="the fault's name, or healthy for a new healthy state")
     parser.add_argument("files", metavar="FILE", type=Path, nargs="+", help="recordings, or folders of them")

@@ -6,7 +6,7 @@ import sys
 from types import ModuleType
 
 
-def import_for_good(name: str) -> ModuleType:
+def import_and_freeze(name: str) -> ModuleType:
     """Import a module, and keep the collector from ever searching what the import made.
 
     torch and Lightning make a million objects that live as long as the process. Searching them, during

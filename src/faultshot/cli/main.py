@@ -6,7 +6,7 @@ import sys
 import traceback
 from collections.abc import Sequence
 
-from faultshot.cli.imports import import_for_good
+from faultshot.cli.imports import import_and_freeze
 from faultshot.errors import InputError, printable
 
 OK, ALARM, ERROR, INTERRUPTED = 0, 1, 2, 130
@@ -35,9 +35,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
     try:
         for name, summary in COMMANDS.items():
-            command = commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+            command = commands.add_parser(
+                name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+            )
             if argv[:1] == [name]:
-                module = import_for_good(f"faultshot.cli.{name}")
+                module = import_and_freeze(f"faultshot.cli.{name}")
                 module.add_arguments(command)
                 command.set_defaults(run=module.run)
         args = parser.parse_args(argv)

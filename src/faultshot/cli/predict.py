@@ -13,8 +13,9 @@ from faultshot.errors import InputError, printable
 from faultshot.monitor import labels
 from faultshot.monitor.monitor import Monitor
 from faultshot.monitor.picture import draw_picture
-from faultshot.monitor.spreadsheet import csv_line
 from faultshot.monitor.verdict import Verdict
+from faultshot.recordings.recording import ReadOptions
+from faultshot.spreadsheet import csv_line
 
 _CSV_COLUMNS = ("file", "label", "score", "status", "runner_up", "start", "end", "judged", "reasons")
 
@@ -39,22 +40,21 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    monitor = load_monitor(args.model)
+    monitor, options = load_monitor(args.model), read_options(args)
     if args.picture:
         args.picture.mkdir(parents=True, exist_ok=True)
     statuses: set[str] = set()
-    (args.show or _show_table)(_rows(monitor, args, statuses))
+    (args.show or _show_table)(_rows(monitor, options, args, statuses))
     return exit_code(statuses)
 
 
-def _rows(monitor: Monitor, args: Namespace, statuses: set[str]) -> Iterator[Verdict]:
+def _rows(monitor: Monitor, options: ReadOptions, args: Namespace, statuses: set[str]) -> Iterator[Verdict]:
     """Collects each file's status on the way."""
-    options = read_options(args)
     pictures: set[str] = set()
     for given in args.files:
         try:
             paths = find_recordings(given)
-        except InputError as error:
+        except (InputError, OSError) as error:
             statuses.add("unjudged")
             yield _failure(given, error)
             continue
@@ -64,21 +64,23 @@ def _rows(monitor: Monitor, args: Namespace, statuses: set[str]) -> Iterator[Ver
                 statuses.add(verdict.status)
                 for note in verdict.notes:
                     tell(f"{path}: {note}")
-                if args.picture:
-                    draw_picture(
-                        monitor,
-                        path,
-                        options,
-                        f"{path.name}: {verdict.label}, score {verdict.score:.2f}",
-                        args.picture / _unused_name(path, pictures),
-                    )
                 yield from monitor.follow(path, options, smooth=1) if args.windows else [verdict]
-            except InputError as error:
+            except BrokenPipeError:
+                raise
+            except (InputError, OSError) as error:
                 statuses.add("unjudged")
                 yield _failure(path, error)
+                continue
+            if args.picture:
+                title = f"{path.name}: {verdict.label}, score {verdict.score:.2f}"
+                try:
+                    draw_picture(monitor, path, options, title, args.picture / _unused_name(path, pictures))
+                except (InputError, OSError) as error:
+                    statuses.add("unjudged")
+                    tell(f"{path}: no picture was written: {error}")
 
 
-def _failure(path: Path, error: InputError) -> Verdict:
+def _failure(path: Path, error: Exception) -> Verdict:
     tell(str(error))
     return Verdict(str(path), labels.ERROR, math.nan, "unjudged", notes=(str(error),))
 

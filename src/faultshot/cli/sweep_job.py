@@ -9,7 +9,7 @@ from hydra.conf import HydraConf
 from omegaconf import DictConfig, open_dict
 
 from faultshot.cli.configuration import build_job, plain_config
-from faultshot.cli.unused import refuse_unused
+from faultshot.cli.unused import refuse_unused, refuse_unused_training
 from faultshot.errors import InputError, NotApplicableError
 from faultshot.reporting.run_tables import VALIDATION
 from faultshot.runs.folder import RunFolder
@@ -29,7 +29,9 @@ def run_sweep_job(config: DictConfig, overrides: dict[str, Any], state: HydraCon
             with open_dict(config):
                 config.model.window = None
         plain = plain_config(config) | {"out": str(folder)}
-        finished = build_job(plain, overrides, sweep.folder.name).run()
+        job = build_job(plain, overrides, sweep.folder.name)
+        refuse_unused_training(job.settings, sweep.varied(overrides))
+        finished = job.run()
         key = VALIDATION[finished.metrics["task"]][0]
         score = finished.metrics.get(key)
         if sweep.tuning and score is None:

@@ -8,7 +8,9 @@ import os
 import sys
 import time
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from hydra import compose
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -49,10 +51,16 @@ def open_sweep(config: DictConfig) -> None:
     settings = OmegaConf.to_container(
         OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
     )
-    out = config.out or f"outputs/{config.name}-{digest(settings, choices, origin, methods_digest())[:8]}"
+    models: list[Any] = [
+        OmegaConf.to_container(compose("config", [f"model={name}"]).model)
+        for name in choices.get("model", [])
+    ]
+    code = methods_digest(*(target.rpartition(".")[0] for target in _targets([settings, models])))
+    out = config.out or f"outputs/{config.name}-{digest(settings, choices, origin, models, code)[:8]}"
     folder = Path(out).expanduser().absolute()
     firsts = {key: values[0] for key, values in choices.items()}
-    sweep = Sweep(folder, origin, firsts, jobs, time.time(), tuning, _windows_differ(choices))
+    windows_differ = "model.window" not in choices and len({model.get("window") for model in models}) > 1
+    sweep = Sweep(folder, origin, firsts, jobs, time.time(), tuning, windows_differ)
     sweep.start()
     os.environ[FOLDER_VARIABLE] = str(sweep.folder)
     print(f"Sweep of {jobs} jobs over {', '.join(choices) or 'nothing'}, into {sweep.folder}", flush=True)
@@ -60,13 +68,12 @@ def open_sweep(config: DictConfig) -> None:
         print("The models' own windows differ, so all get the one chosen from the healthy data.", flush=True)
 
 
-def _windows_differ(choices: dict[str, list[str]]) -> bool:
-    if "model.window" in choices:
-        return False
-    return (
-        len({compose("config", [f"model={name}"]).model.get("window") for name in choices.get("model", [])})
-        > 1
-    )
+def _targets(node: Any) -> Iterator[str]:
+    if isinstance(node, dict):
+        yield from [node["_target_"]] if "_target_" in node else []
+        node = list(node.values())
+    for item in node if isinstance(node, list) else ():
+        yield from _targets(item)
 
 
 def _prepare_tuning(config: DictConfig) -> None:

@@ -21,10 +21,10 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from faultshot.cli.imports import import_for_good
+from faultshot.cli.imports import import_and_freeze
 from faultshot.cli.main import ERROR, INTERRUPTED
 from faultshot.cli.overrides import quote_text_values
-from faultshot.cli.unused import refuse_unused
+from faultshot.cli.unused import refuse_unused, refuse_unused_training
 from faultshot.cli.variants import CONFIGS
 from faultshot.errors import InputError
 from faultshot.runs.sweep import FOLDER_VARIABLE
@@ -53,7 +53,7 @@ def main() -> int:
 
 def run(config: DictConfig) -> float | None:
     """One job. In a sweep it returns its validation score, for a sweeper that tunes."""
-    configuration = import_for_good("faultshot.cli.configuration")
+    configuration = import_and_freeze("faultshot.cli.configuration")
     state = HydraConfig.get()
     overrides = {
         override.get_key_element(): override.value()
@@ -65,7 +65,9 @@ def run(config: DictConfig) -> float | None:
         return run_sweep_job(config, overrides, state)
     with _one_line_errors():
         refuse_unused(config, overrides)
-        configuration.build_job(configuration.plain_config(config), overrides).run()
+        job = configuration.build_job(configuration.plain_config(config), overrides)
+        refuse_unused_training(job.settings, overrides)
+        job.run()
     return None
 
 

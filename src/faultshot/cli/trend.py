@@ -10,9 +10,16 @@ from faultshot.cli.options import add_model_and_files, add_read_options, read_op
 from faultshot.errors import InputError, printable
 from faultshot.files import replacing
 from faultshot.monitor.labels import ERROR
-from faultshot.monitor.spreadsheet import csv_line
 from faultshot.reporting.trend import Trend
-from faultshot.reporting.trend_page import CSV_COLUMNS, csv_rows, headlines, write_page
+from faultshot.reporting.trend_page import (
+    CSV_COLUMNS,
+    csv_rows,
+    describe_recordings,
+    headlines,
+    is_trend_page,
+    write_page,
+)
+from faultshot.spreadsheet import csv_line
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -38,6 +45,8 @@ def run(args: Namespace) -> int:
     table = page.with_suffix(".csv")
     if table.exists() and not _is_trend_table(table):
         raise InputError(f"the figures would overwrite {table}, which is no trend's: choose another --out")
+    if page.exists() and not is_trend_page(page):
+        raise InputError(f"{page} is there already, and is no trend's page: choose another --out")
     for output in (page, table):
         if output.exists() and any(given.exists() and given.samefile(output) for given in args.files):
             raise InputError(f"{output} is one of the files to judge: choose another --out")
@@ -54,6 +63,7 @@ def run(args: Namespace) -> int:
                 tell(cause if verdict.label == ERROR else f"{verdict.file}: {cause}")
             file.writelines(map(csv_line, csv_rows(trend, verdict, points, simulated)))
         write_page(trend, args.model, page)
+    print(describe_recordings(trend))
     for line in headlines(trend):
         print(f"{line.name}: {line.value}" + f" ({line.detail})" * bool(line.detail))
     print(printable(f"Wrote {page} and {table}{' (simulated)' * simulated}"))

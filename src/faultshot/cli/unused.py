@@ -1,12 +1,15 @@
 """Refuses a setting that was typed but would have no effect."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hydra.utils import get_class
 from omegaconf import DictConfig, OmegaConf
 
 from faultshot.errors import InputError, NotApplicableError
+
+if TYPE_CHECKING:
+    from faultshot.runs.settings import JobSettings
 
 _PROTOCOL = ("shots", "trials")
 
@@ -22,7 +25,7 @@ def refuse_unused(
         varied: In a sweep, the keys in which this job departs from the first.
     """
     if config.data.get("root") is None:
-        for key in ("machine", "truth"):
+        for key in ("machine", "truth", "rate", "sensor"):
             if config.data.get(key):
                 raise InputError(
                     f"data.{key} has no effect without data.root: name the folder of recordings."
@@ -38,6 +41,22 @@ def refuse_unused(
         reasons["false_alarm_rate"] = "which has no calibrated threshold"
         if getattr(get_class(classifier["_target_"]), "supervised", False):
             reasons |= dict.fromkeys(_PROTOCOL, "which learns from all labelled windows")
+    _refuse(reasons, model.get("name"), overrides if varied is None else varied)
+
+
+def refuse_unused_training(settings: "JobSettings", typed: Collection[str]) -> None:
+    """The same for what only a network's training uses. A budget or a device is a limit that any method keeps."""
+    if not settings.model.trainables:
+        keys = [
+            "callbacks",
+            "data.batch_size",
+            "data.validation",
+            *(f"+trainer.{key}" for key in settings.trainer.extra),
+        ]
+        _refuse(dict.fromkeys(keys, "which trains no network"), settings.model.name, typed)
+
+
+def _refuse(reasons: dict[str, str], model: str, typed: Collection[str]) -> None:
     for key, reason in reasons.items():
-        if key in (overrides if varied is None else varied):
-            raise NotApplicableError(f"{key} has no effect on {model.get('name')}, {reason}.")
+        if key in typed:
+            raise NotApplicableError(f"{key.lstrip('+')} has no effect on {model}, {reason}.")

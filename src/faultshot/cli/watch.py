@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from faultshot.cli.monitoring import exit_code, load_monitor
+from faultshot.cli.monitoring import exit_code, load_monitor, tell
 from faultshot.cli.options import add_read_options, read_options
 from faultshot.monitor.labels import STALLED
 from faultshot.monitor.verdict import Verdict
@@ -15,7 +15,9 @@ from faultshot.recordings.live import RAW_FORMATS, RawAudio, open_live
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.epilog = "When the source ends, the exit code is the one that predict would give for all of it."
+    parser.epilog = (
+        "When the source ends, the exit code is the one that predict would give, unless --smooth is set."
+    )
     parser.add_argument("model", metavar="MODEL", type=Path, help="a run's model folder")
     parser.add_argument("source", metavar="SOURCE", help="a growing log, or - for standard input")
     parser.add_argument(
@@ -77,6 +79,9 @@ def run(args: Namespace) -> int:
     whole = assessment.verdict()
     if assessment.changes_at_the_end(whole):
         _show(whole)
+    else:
+        for note in whole.notes:
+            tell(note)
     return exit_code({whole.status})
 
 

@@ -10,6 +10,8 @@ from faultshot.data.dcase_names import ClipLabels, parse_name, read_truth, secti
 from faultshot.data.noise import with_noise
 from faultshot.data.sections import FIRST_SECTION, Section, common_rules, machine_names
 from faultshot.errors import InputError
+from faultshot.recordings.channels import MONO
+from faultshot.recordings.conform import conform
 from faultshot.recordings.folders import list_folders, list_recordings
 from faultshot.recordings.reader import AUDIO_SUFFIXES, read_recording
 from faultshot.recordings.recording import Recording
@@ -46,13 +48,20 @@ class Clip:
         return Path(self.source.name).name
 
     @property
+    def full_name(self) -> str:
+        return self.source.name if isinstance(self.source, Recording) else str(self.source)
+
+    @property
     def readable(self) -> Path | Recording:
         """What a monitor is given: the file itself, as a user would give it, unless noise is added."""
         return self.source if self.snr_db is None else self.read()
 
     def read(self) -> Recording:
         recording = self.source if isinstance(self.source, Recording) else read_recording(self.source)
-        return recording if self.snr_db is None else with_noise(recording, self.snr_db)
+        if self.snr_db is None:
+            return recording
+        # Mixed first, or each microphone's noise would partly cancel the others'.
+        return with_noise(conform(recording, recording.sample_rate, MONO, ("",)), self.snr_db)
 
 
 @dataclass
@@ -84,7 +93,7 @@ def find_machines(root: Path, truth: Path | None) -> dict[str, Machine]:
             found[key] = section if part.test else earlier_section, merged
     if not found:
         raise InputError(
-            f"{root} holds no WAV or FLAC clips in normal/, in train/ and test/, or in such folders per machine."
+            f"{root} holds no sound clips in normal/, in train/ and test/, or in such folders per machine."
         )
     common_rules(section for section, machine in found.values() if machine.test)
     for section, machine in found.values():

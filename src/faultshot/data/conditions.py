@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from faultshot.data.splits import longest_segment
-from faultshot.data.usable import bridged, common_rate, survey_of, without_troubles
+from faultshot.data.usable import bridged, common_rate, survey_of, without_exclusions
 from faultshot.errors import InputError
 from faultshot.features.cycle import cycle_window, plain_window
 from faultshot.heads.settings import MonitorSettings
@@ -37,7 +37,9 @@ class Preparation:
     units: tuple[str, ...] = ()
     resampled: list[float] = field(default_factory=list)
 
-    def agree(self, healthy: list[Recording], training: list[Recording], sample_rate: float | None) -> None:
+    def choose_channels_and_rate(
+        self, healthy: list[Recording], training: list[Recording], sample_rate: float | None
+    ) -> None:
         """On the channels that most healthy recordings have, and on a rate that serves all the training data."""
         count = Counter(len(one.channels) for one in healthy).most_common(1)[0][0]
         first = next(one for one in healthy if len(one.channels) == count)
@@ -82,12 +84,12 @@ class Preparation:
         """What is usual in them, their usable parts, and a line for each part that is not."""
         healthy = [bridged(one, layout.seconds, self.settings) for one in healthy]
         surveys = [survey_of(Source.of(one), layout) for one in healthy]
-        screening, troubles = screen_healthy(surveys, layout, self.settings)
+        screening, exclusions = screen_healthy(surveys, layout, self.settings)
         usable, lines = [], []
-        for one, survey, found in zip(healthy, surveys, troubles, strict=True):
+        for one, survey, found in zip(healthy, surveys, exclusions, strict=True):
             causes = describe_left_out(survey, found, layout) if found else [_too_short(one, layout)]
             lines += [f"{self.short_name(one)}: {cause}" for cause in causes]
-            if found and (part := without_troubles(one, survey, found, layout)).segments:
+            if found and (part := without_exclusions(one, survey, found, layout)).segments:
                 usable.append(part)
         return screening, usable, lines
 
@@ -100,12 +102,14 @@ class Preparation:
             one = bridged(one, layout.seconds, self.settings)
             survey = survey_of(Source.of(one), layout)
             problems = [tuple(one for one in found if one.kind != "clipped") for found in survey.problems]
-            troubles = screening.troubles(survey.level, survey.roughness, problems)
-            if None not in troubles:
-                troubles = [None if trouble is STANDSTILL else trouble for trouble in troubles]
-            causes = describe_left_out(survey, troubles, layout) if troubles else [_too_short(one, layout)]
+            exclusions = screening.exclusions(survey.level, survey.roughness, problems)
+            if None not in exclusions:
+                exclusions = [None if exclusion is STANDSTILL else exclusion for exclusion in exclusions]
+            causes = (
+                describe_left_out(survey, exclusions, layout) if exclusions else [_too_short(one, layout)]
+            )
             self.left_out += [f"{self.short_name(one)}: {cause}" for cause in causes]
-            part = self.conformed(without_troubles(one, survey, troubles, layout))
+            part = self.conformed(without_exclusions(one, survey, exclusions, layout))
             if longest_segment([part]) >= layout.window:
                 usable.append(part)
         return usable

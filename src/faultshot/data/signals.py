@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Annotated, Literal
 
 import torch
@@ -21,7 +22,7 @@ from faultshot.data.splits import check_fold, contiguous_share, hold_out, longes
 from faultshot.data.usable import bridged
 from faultshot.errors import InputError, NotApplicableError
 from faultshot.monitor.labels import check_label
-from faultshot.parts.digest import derive_seed, digest
+from faultshot.parts.digest import derive_seed, digest, file_digest
 from faultshot.parts.examples import Examples
 from faultshot.parts.rows import Windows
 from faultshot.recordings.conform import conform
@@ -49,7 +50,10 @@ class Scenario:
 
 @dataclass(config=CHECKED, eq=False, kw_only=True)
 class SignalData(DataModule):
-    """Override `load` to bring a data set of your own."""
+    """A LightningDataModule of recordings by condition. Override `load` to bring a data set of your own.
+
+    Its arguments are the settings of `conf/data/signals.yaml`, which explains each.
+    """
 
     machine: str | None = None
     """The folder under `root` to read, where that holds several machines."""
@@ -89,6 +93,13 @@ class SignalData(DataModule):
             for one in _all(train)
             if (share := self._files.shares.get(one.name))
         ]
+        # Excerpts tell neither an edit elsewhere in a test file, nor a copy of a training file.
+        if long := [Path(one.name) for one in _all(test) if one.name in self._files.shares]:
+            sizes = {path.stat().st_size for path in long}
+            alike = [path for one in _all(train) if (path := Path(one.name)).stat().st_size in sizes]
+            trained, tested = ({file_digest(path): str(path) for path in part} for part in (alike, long))
+            refuse_shared(trained, tested)
+            self.hashes["long test files"] = digest(list(tested))
         return train, test
 
     def setup(self, stage: str = "fit") -> None:
@@ -102,6 +113,9 @@ class SignalData(DataModule):
         train, test = self._matched(preparation, train, test)
         train, test = self._split(preparation, train, test)
         usable = self._screen_healthy(preparation, self._share(train[healthy]))
+        refuse_shared(*({digest(*one.segments): one.name for one in _all(part)} for part in (train, test)))
+        self.tested = _all(test)
+        """The test recordings as they are."""
         test = self._noisy(test)
 
         self.recorded = self._in_scenario(train)
@@ -123,7 +137,6 @@ class SignalData(DataModule):
                 f"No condition belongs to the scenario {self.scenario.name}, whose faults are named "
                 f"{' or '.join(self.scenario.faults)}: use scenario=combined."
             )
-        refuse_shared(*({digest(*one.segments): one.name for one in _all(part)} for part in (train, test)))
         train = {
             name: usable if name == healthy else preparation.usable_faults(some, self.screening, self.layout)
             for name, some in train.items()
@@ -188,7 +201,7 @@ class SignalData(DataModule):
     ) -> tuple[Conditions, Conditions]:
         """With the same channels, and fit to be resampled."""
         if train[self.healthy_label]:
-            preparation.agree(train[self.healthy_label], _all(train), self.sample_rate)
+            preparation.choose_channels_and_rate(train[self.healthy_label], _all(train), self.sample_rate)
         parts: list[Conditions] = []
         for part, conditions in (("train", train), ("test", test)):
             parts.append({name: [] for name in conditions})

@@ -25,7 +25,7 @@ from faultshot.monitor.layout import Layout
 from faultshot.monitor.screening import Screening
 from faultshot.monitor.survey import Survey, describe_left_out, screen_healthy
 from faultshot.monitor.windows import window_batches
-from faultshot.parts.digest import digest
+from faultshot.parts.digest import digest, file_digest
 from faultshot.parts.examples import Examples
 from faultshot.recordings.channels import MONO
 from faultshot.recordings.conform import match_channels, same_rate
@@ -90,7 +90,10 @@ def _mono(recording: Recording) -> Source:
 
 @dataclass(config=CHECKED, eq=False, kw_only=True)
 class SoundData(DataModule):
-    """Override `load` to bring a data set of your own."""
+    """A LightningDataModule of machines' sound clips. Override `load` to bring a data set of your own.
+
+    Its arguments are the settings of `conf/data/sounds.yaml`, which explains each, and the last two below.
+    """
 
     machines: tuple[str, ...] | None = None
     truth: Path | None = None
@@ -127,6 +130,10 @@ class SoundData(DataModule):
             try:
                 one = _read(clip)
                 self._facts[clip] = _Facts(one.name, self.register(one, role), one.sample_rate, one.length)
+                if isinstance(clip.source, Path) and one.length * len(one.channels) > _MOST_SAMPLES / 4:
+                    self.hashes[f"all of {self.short_name(one)}"] = file_digest(
+                        clip.source
+                    )  # It may be in excerpts.
             except InputError as error:
                 self.leave_out(str(error))
         self.note_simulated_files(facts.name for facts in self._facts.values())
@@ -168,9 +175,9 @@ class SoundData(DataModule):
                 self.notes += [f"{clip.name}: {note}" for note in source.notes if "resampled" not in note]
             except InputError as error:
                 self.leave_out(str(error))
-        screening, troubles = screen_healthy(list(surveys.values()), layout, self.monitor)
-        for (clip, survey), found in zip(surveys.items(), troubles, strict=True):
-            self._usable[clip] = [at for at, trouble in enumerate(found) if trouble is None]
+        screening, exclusions = screen_healthy(list(surveys.values()), layout, self.monitor)
+        for (clip, survey), found in zip(surveys.items(), exclusions, strict=True):
+            self._usable[clip] = [at for at, exclusion in enumerate(found) if exclusion is None]
             for cause in describe_left_out(survey, found, layout) if found else ["it is too short to use"]:
                 self.leave_out(f"{self._facts[clip].name}: {cause}")
         if screening is None or sum(len(self._usable[clip]) for clip in surveys) < _FEWEST_WINDOWS:

@@ -8,7 +8,7 @@ import numpy as np
 
 from faultshot.heads.settings import MonitorSettings
 from faultshot.monitor.layout import Layout
-from faultshot.monitor.screening import Trouble
+from faultshot.monitor.screening import Exclusion
 from faultshot.monitor.survey import Survey, runs
 from faultshot.monitor.windows import window_batches
 from faultshot.recordings.conform import SLOWEST_CLOCK
@@ -34,11 +34,11 @@ def survey_of(source: Source, layout: Layout, shortest: float = 1.0) -> Survey:
     return Survey.of((batch for batch in window_batches(source, layout) if batch.filled >= shortest), layout)
 
 
-def without_troubles(
-    recording: Recording, survey: Survey, troubles: Sequence[Trouble | None], layout: Layout
+def without_exclusions(
+    recording: Recording, survey: Survey, exclusions: Sequence[Exclusion | None], layout: Layout
 ) -> Recording:
     """Less the samples of every window that cannot be used."""
-    marked = np.array([trouble is not None for trouble in troubles], dtype=bool)
+    marked = np.array([exclusion is not None for exclusion in exclusions], dtype=bool)
     if not marked.any():
         return recording
     rate, segments, starts = recording.sample_rate, [], []

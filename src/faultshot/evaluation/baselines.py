@@ -50,19 +50,19 @@ def evaluate_classifier(
 
     supervised = learn if classifier.supervised else None
     outcome = evaluate_closed_set(data, embed, distance, shots=shots, trials=trials, supervised=supervised)
-    day_one = []
-    for truth, recordings in data.test.items():
-        for recording in recordings:
-            label, score, status = "unjudged", math.nan, "unjudged"
-            if longest_segment([recording]) >= data.layout.window:
-                windows = data.test_windows(recording)
-                verdict = fitted.judge(embed(windows.thinned(classifier.windows or len(windows))))
-                label, score = conditions[verdict.condition], verdict.score
-                status = "alarm" if verdict.alarm else "healthy"
-                if verdict.alarm and len(conditions) == 1:
-                    label = "unknown"
-            outcome.predictions.append(Prediction(recording.name, truth, label, score))
-            day_one.append(status)
-    statuses = day_one if classifier.detects else None
+    before_enrolment = []
+    held = {recording.name: recording for recordings in data.test.values() for recording in recordings}
+    for truth, name, _ in data.test_files:
+        label, score, status = "unjudged", math.nan, "unjudged"
+        if name in held and longest_segment([held[name]]) >= data.layout.window:
+            windows = data.test_windows(held[name])
+            verdict = fitted.judge(embed(windows.thinned(classifier.windows or len(windows))))
+            label, score = conditions[verdict.condition], verdict.score
+            status = "alarm" if verdict.alarm else "healthy"
+            if verdict.alarm and len(conditions) == 1:
+                label = "unknown"
+        outcome.predictions.append(Prediction(name, truth, label, score))
+        before_enrolment.append(status)
+    statuses = before_enrolment if classifier.detects else None
     outcome.metrics.update(monitor_rates(outcome.predictions, statuses, data.healthy_label, conditions))
     return outcome, seconds

@@ -51,7 +51,7 @@ def evaluate_closed_set(
         scenario=data.scenario.name,
         conditions=conditions,
         health_windows=len(data.health),
-        health_seconds=sum(run.shape[1] for run in data.health_windows.stretches()) / layout.sample_rate,
+        health_seconds=sum(run.shape[1] for run in data.health_windows.segments()) / layout.sample_rate,
         window=layout.window,
     )
     outcome = Outcome(

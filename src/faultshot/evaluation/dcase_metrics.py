@@ -50,7 +50,7 @@ def detection_metrics(
         sections: Each machine's place in a public data set. By default it has none.
     """
     sections = sections or {machine: Section(machine) for machine in clips}
-    rules_name = common_rules(sections.values())
+    rules_name = common_rules(section for name, section in sections.items() if clips[name])
     rules = RULES[rules_name]
     obstacles = {machine: _obstacle(scored, rules) for machine, scored in clips.items()}
     machines = {

@@ -15,7 +15,7 @@ class RunFacts(TypedDict):
     task: Literal["diagnosis", "detection"]
     model: str
     variant: str
-    """"as published", "modified: <changes>" or "faultshot's own"."""
+    """"as published", "modified: <changes>", "faultshot's own", "baseline" or "custom"."""
     data: str
     """Starts with "simulated" where the data is."""
     simulated: bool

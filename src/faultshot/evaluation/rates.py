@@ -8,18 +8,21 @@ from faultshot.evaluation.outcome import MonitorMetrics, Prediction
 
 
 def monitor_rates(
-    predictions: Sequence[Prediction], day_one: Sequence[str] | None, healthy: str, enrolled: Collection[str]
+    predictions: Sequence[Prediction],
+    before_enrolment: Sequence[str] | None,
+    healthy: str,
+    enrolled: Collection[str],
 ) -> MonitorMetrics:
     """`quiet`, `found` and `named`, each where there are test files for it.
 
     Args:
         predictions: The verdicts with the faults enrolled. Unlabelled files play no part.
-        day_one: The same files' statuses before any fault was enrolled: "healthy", "alarm" or "unjudged".
+        before_enrolment: The same files' statuses before any fault was enrolled: "healthy", "alarm" or "unjudged".
             None for a method that cannot work without examples of the faults.
         healthy: The label of the healthy condition.
         enrolled: The faults that have a name to be given.
     """
-    before = list(zip(predictions, day_one, strict=True)) if day_one else []
+    before = list(zip(predictions, before_enrolment, strict=True)) if before_enrolment else []
     quiet = [
         [row.label == healthy for row in predictions if row.truth == healthy],
         [status == "healthy" for row, status in before if row.truth == healthy],

@@ -9,7 +9,7 @@ from faultshot.data.dcase_names import parse_name, read_flags, read_truth, read_
 from faultshot.data.sections import FIRST_SECTION, Section, machine_names
 from faultshot.errors import InputError
 from faultshot.evaluation.dcase_metrics import ScoredClip
-from faultshot.monitor.spreadsheet import csv_line
+from faultshot.spreadsheet import csv_line
 
 _SCORES, _DECISIONS = "anomaly_score_", "decision_result_"
 _SCORE_FILE = re.compile(

@@ -161,8 +161,8 @@ class CycleHarmonics(Stage, kind="cycle_harmonics"):
             # Only what no periodic residual could explain is evidence of another speed.
             periodic = terms @ self.estimator.T
             unexplained = terms[:, :, :1] - periodic[:, :, :1] @ self.basis
-            information, pull = (terms * unexplained).sum((1, 3)).split(1, dim=1)
-            faster = 1 + _speed_change(information, pull + information * (speed - 1)) - speed
+            information, evidence = (terms * unexplained).sum((1, 3)).split(1, dim=1)
+            faster = 1 + _speed_change(information, evidence + information * (speed - 1)) - speed
             later = by_phase[:, 0, 1] - by_phase[:, 0, 0] * faster
             phase, speed = phase + later.clamp(-0.05, 0.05), speed + faster.clamp(-0.05, 0.05)
         residual = periodic[:, :, 1, 1:] - faster[:, None] * periodic[:, :, 0, 1:]
@@ -174,7 +174,7 @@ def _stretches(healthy: Examples) -> list[Tensor]:
     windows = healthy.rows
     if not isinstance(windows, Windows):
         return list(healthy.thinned(8).tensor())
-    stretches = windows.stretches()
+    stretches = windows.segments()
     if max(stretch.shape[1] for stretch in stretches) >= 4 * windows.length:
         return stretches
     starts = [windows.starts[windows.recording == number] for number in windows.recording.unique()]

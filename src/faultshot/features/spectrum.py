@@ -32,7 +32,7 @@ class SpectrumShape(Stage, kind="spectrum_shape"):
     The level is dropped, the tilt is damped, and ripple finer than two bands is smoothed away.
     """
 
-    leanings: Tensor
+    level_exponents: Tensor
     weights: Tensor
     smoothing: Tensor
 
@@ -47,7 +47,7 @@ class SpectrumShape(Stage, kind="spectrum_shape"):
         bands = band_count(frame)
         order = torch.arange(bands // 2)
         smoothing = _cosines(bands, len(order)) * order / (order + 0.15) @ _cosines(len(order), len(order)).T
-        self.register_buffer("leanings", -quiet, persistent=False)
+        self.register_buffer("level_exponents", -quiet, persistent=False)
         self.register_buffer("weights", weights / bands**0.5, persistent=False)
         self.register_buffer("smoothing", smoothing.float(), persistent=False)
 
@@ -56,7 +56,7 @@ class SpectrumShape(Stage, kind="spectrum_shape"):
         levels = logs.mean(3)[:, :, None]
         levels = levels - levels.mean(3, keepdim=True)
         levels = levels / (levels.square().mean(3, keepdim=True) + 1e-4).sqrt()
-        averages = (self.leanings * levels).softmax(3) @ logs
+        averages = (self.level_exponents * levels).softmax(3) @ logs
         return ((averages - averages.mean(3, keepdim=True)) @ self.smoothing * self.weights).flatten(2)
 
 

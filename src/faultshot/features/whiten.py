@@ -12,10 +12,15 @@ from faultshot.parts.stage import Stage
 _ROWS_FITTED = 8192
 
 
-def inverse_root(covariance: Tensor, ridge: float) -> Tensor:
-    """The symmetric matrix that whitens vectors of this covariance, with `ridge` added to every variance."""
+def inverse_root(covariance: Tensor, ridge: float, floor: float = 0) -> Tensor:
+    """The symmetric matrix that whitens vectors of this covariance, with `ridge` added to every variance.
+
+    No variance counts as less than `floor` times the largest.
+    """
     variances, directions = torch.linalg.eigh(covariance.double())
-    return (directions * (variances.clamp(min=0) + ridge).rsqrt()) @ directions.T
+    return (
+        directions * (variances.clamp(min=floor * float(variances.max().clamp(min=0))) + ridge).rsqrt()
+    ) @ directions.T
 
 
 class Whiten(Stage, kind="whiten"):

@@ -9,8 +9,10 @@ from faultshot.heads.stretches import Features
 
 
 class ShrunkMahalanobis(Scorer, kind="shrunk_mahalanobis"):
-    """Args:
-    shrinkage: Added to the diagonal of the standardised features' covariance.
+    """Scores by the Mahalanobis distance from the healthy mean.
+
+    Args:
+        shrinkage: Added to the diagonal of the standardised features' covariance.
     """
 
     mean: Tensor

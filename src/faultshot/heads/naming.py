@@ -1,4 +1,4 @@
-"""Names the enrolled fault that a stretch matches. What matches none stays unknown."""
+"""Matches the enrolled fault that a stretch matches. What matches none stays unknown."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -20,7 +20,7 @@ class Condition(NamedTuple):
     """How far its own windows lie from them."""
 
 
-class Names(NamedTuple):
+class Matches(NamedTuple):
     """For each stretch."""
 
     ranking: np.ndarray
@@ -31,11 +31,13 @@ class Names(NamedTuple):
     """Above 1 when that fault is clearly nearer than healthy. At most 2."""
 
 
-class Naming:
-    """Args:
-    distance: Fitted on the healthy data.
-    known: The healthy training data first, then each enrolled recording.
-    settings: The reach of a name.
+class PrototypeClassifier:
+    """Names a stretch after the nearest prototype, and rejects what matches no fault.
+
+    Args:
+        distance: Fitted on the healthy data.
+        known: The healthy training data first, then each enrolled recording.
+        settings: The radius of a name.
     """
 
     def __init__(self, distance: Distance, known: Sequence[Condition], settings: MonitorSettings) -> None:
@@ -50,27 +52,27 @@ class Naming:
         apart = self._compare(self.prototypes, np.ones(len(self.prototypes)))[0][:, 0]
         self.distinct = np.logical_and.reduceat(apart > settings.distinct * known[0].scatter, self.firsts)
 
-    def __call__(self, means: Tensor, counts: np.ndarray) -> Names:
+    def __call__(self, means: Tensor, counts: np.ndarray) -> Matches:
         """From the means of so many windows."""
         if len(self.labels) == 1:
-            return Names(np.zeros((len(means), 1), int), np.zeros(len(means), int), np.zeros(len(means)))
+            return Matches(np.zeros((len(means), 1), int), np.zeros(len(means), int), np.zeros(len(means)))
         settings, rows = self.settings, np.arange(len(means))
         distances, alignments = self._compare(means, counts)
         fault = 1 + distances[:, 1:].argmin(1)
         healthy, nearest, scatter = distances[:, 0], distances[rows, fault], self.scatter[fault]
         rival = np.where(np.arange(len(self.labels)) == fault[:, None], np.inf, distances).min(1)
-        reach = np.minimum(settings.reach * np.cbrt(scatter * healthy**2), settings.lead * rival)
+        radius = np.minimum(settings.radius * np.cbrt(scatter * healthy**2), settings.lead * rival)
         if alignments is None:
-            noise, same_way = np.sqrt(settings.noise_reach**2 + 1 / counts), nearest < healthy
+            noise, same_way = np.sqrt(settings.noise_radius**2 + 1 / counts), nearest < healthy
         else:
             other_fault = np.sort(distances[:, 1:], axis=1)[:, 1] if len(self.labels) > 2 else np.inf
             noise = np.where(
-                nearest < settings.lead * other_fault, settings.aligned_reach, settings.contested_reach
+                nearest < settings.lead * other_fault, settings.aligned_radius, settings.contested_radius
             )
             same_way = alignments[rows, fault] > settings.least_alignment
-        matches = same_way & (nearest <= np.maximum(reach, noise * scatter))
+        matches = same_way & (nearest <= np.maximum(radius, noise * scatter))
         margin = 2 * settings.clear * healthy / (settings.clear * healthy + nearest + _TINY)
-        return Names(
+        return Matches(
             distances.argsort(1, kind="stable"), fault * matches, margin * (matches & self.distinct[fault])
         )
 

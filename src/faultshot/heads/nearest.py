@@ -16,11 +16,13 @@ _NEAR_DUPLICATES = 10
 
 
 class NearestNeighbour(Scorer, kind="nearest_neighbour"):
-    """Args:
-    metric: Between a stretch and a healthy one.
-    density_neighbours: Divide a distance by that healthy stretch's mean distance to so many others, which
-        puts a sparse domain on the scale of a dense one.
-    skip_twins: Leave its ten nearest out of that mean, since they may be near-duplicates.
+    """Scores by the distance to the nearest healthy stretch.
+
+    Args:
+        metric: Between a stretch and a healthy one.
+        density_neighbours: Divide a distance by that healthy stretch's mean distance to so many others, which
+            puts a sparse domain on the scale of a dense one.
+        skip_twins: Leave its ten nearest out of that mean, since they may be near-duplicates.
     """
 
     normal: Tensor

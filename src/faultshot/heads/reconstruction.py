@@ -3,13 +3,14 @@
 import torch
 from torch import Tensor
 
+from faultshot.features.whiten import inverse_root
 from faultshot.heads.stretches import as_vectors
 from faultshot.parts.examples import Examples
 from faultshot.parts.rows import batches
 from faultshot.parts.stage import Stage
 
 STACKED_FRAMES = 5
-_RIDGE = 1e-6
+_FLOOR = 1e-6
 
 
 class FeatureError(Stage, kind="feature_error"):
@@ -78,9 +79,8 @@ class FrameMahalanobis(FrameScorer, kind="frame_mahalanobis"):
         for log_mel in batches(domain.rows):
             frames = self.residuals(log_mel).flatten(0, 1)
             count, sums, products = count + len(frames), sums + frames.sum(0), products + frames.T @ frames
-        variances, axes = torch.linalg.eigh((products - sums.outer(sums) / count) / (count - 1))
         # A domain with fewer frames than bands has no inverse covariance without a floor.
-        return (axes / variances.clamp_min(_RIDGE * variances.max()).sqrt()).float()
+        return inverse_root((products - sums.outer(sums) / count) / (count - 1), 0, _FLOOR).float()
 
     def forward(self, log_mel: Tensor) -> Tensor:
         return (self.residuals(log_mel).mean(1) @ self.whitening).square().sum(2).amin(0)

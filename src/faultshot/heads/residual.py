@@ -82,7 +82,7 @@ class Residual(Scorer, kind="residual"):
             if narrow:
                 moved = change.abs().mean(2, keepdim=True).square_()
                 allowed += own.moved_lines * moved + own.between_lines * _room_for_lines(seen, known, steps)
-                change = (seen - _or_neighbours(usual)).relu_() - (usual - _or_neighbours(seen)).relu_()
+                change = (seen - _dilated(usual)).relu_() - (usual - _dilated(seen)).relu_()
             squares = (change if falls == 1 else change.maximum(falls * change)).square().div_(allowed)
             blocks = power_mean(squares, own.line_order) if narrow else squares.mean(2)
             if not narrow and squares.shape[2] > _WIDE_VIEW:
@@ -97,9 +97,9 @@ def _room_for_lines(seen: Tensor, known: Tensor, steps: Tensor) -> Tensor:
     tone outside their range, or one beside all the known lines, gets no room.
     """
     below, above = steps.cummax(2).values, steps.flip(2).cummax(2).values.flip(2)
-    gone = (known - _or_neighbours(seen)).amax(2, keepdim=True).relu_()
+    gone = (known - _dilated(seen)).amax(2, keepdim=True).relu_()
     return below.minimum(above).minimum((gone / 2).square())
 
 
-def _or_neighbours(values: Tensor) -> Tensor:
+def _dilated(values: Tensor) -> Tensor:
     return max_pool1d(values, 3, 1, 1)

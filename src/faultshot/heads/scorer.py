@@ -21,7 +21,10 @@ class Evidence(NamedTuple):
 
 
 class Scorer(Stage):
-    """Any other stage that gives a score a window can be a scorer too. Its scores are then averaged instead."""
+    """Scores the mean features of a stretch.
+
+    Any other stage that gives each window a score can be a scorer too. Its scores are then averaged instead.
+    """
 
     has_scale = False
     """Whether a score of 1 means the expected drift. If not, only held-out scores give it a meaning."""
@@ -45,6 +48,13 @@ class Scorer(Stage):
         for shift in self.shifts:
             scores = scores.minimum(self.score_stretches(means - shift, counts))
         return scores
+
+    def evidence(self, mean: Tensor, count: int) -> Evidence:
+        """What `score` rests on, as a change from whichever healthy state gave it."""
+        moved = torch.cat([mean[None], mean - self.shifts])
+        return self.explain(
+            moved[self.score_stretches(moved, torch.full((len(moved),), count)).argmin()], count
+        )
 
     def add_healthy(self, mean: Tensor, count: int) -> None:
         """Take in one more healthy state. It is judged as tightly as the trained one that it is moved onto."""

@@ -1,4 +1,4 @@
-"""The constants that a monitor's verdicts rest on. They are saved with it, so new defaults change no old monitor."""
+"""The constants that a monitor's verdicts rest on. They are saved with it, so a changed default leaves it as it is."""
 
 from typing import Annotated, Any
 
@@ -122,12 +122,12 @@ class MonitorSettings(_Frozen):
     """A recording shorter than a window is judged if it needs at most this multiple of a window's limit."""
 
     # Naming
-    reach: PositiveFloat = 0.76
+    radius: PositiveFloat = 0.76
     """A fault's name holds up to this multiple of (scatter x distance from healthy squared) ** (1/3): at
     another speed a fault moves further than its noise, and a strong fault moves most."""
     lead: Share = 0.8
     """A fault is clearly nearest at under this share of the next condition's distance."""
-    noise_reach: PositiveFloat = 0.7
+    noise_radius: PositiveFloat = 0.7
     """Within this multiple of the scatter of healthy windows, the nearest fault is named whatever its lead."""
     clear: Share = 0.9
     """A named fault under this share of the distance from healthy is an alarm, even within the limit."""
@@ -135,9 +135,9 @@ class MonitorSettings(_Frozen):
     """Unless its recording lay within this multiple of the scatter from healthy."""
     least_alignment: Share = 0.15
     """A name needs the strongest views to have changed the same way as the fault's: their mean cosine."""
-    aligned_reach: PositiveFloat = 2.0
-    """Takes the place of `noise_reach` under a distance that can tell this."""
-    contested_reach: PositiveFloat = 1.8
+    aligned_radius: PositiveFloat = 2.0
+    """Takes the place of `noise_radius` under a distance that can tell this."""
+    contested_radius: PositiveFloat = 1.8
     """The same while another fault is almost as near: a new fault often lies between two known ones."""
     severity: PositiveFloat = 2.0
     """How much a change of a fault's strength counts beside a change of its kind, over the number of windows:
@@ -167,7 +167,7 @@ class MonitorSettings(_Frozen):
     least_judged: Share = 0.5
     """A file is unjudged, rather than healthy, if less of it could be judged."""
     standstill_db: PositiveFloat = 20.0
-    """A machine whose every channel is this far under its running level stands still."""
+    """A machine with most channels this far under their running level stands still."""
     standstill_seconds: PositiveFloat = 1.0
     """A shorter pause is part of how the machine runs."""
     failed_sensor_seconds: PositiveFloat = 10.0

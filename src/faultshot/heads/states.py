@@ -53,10 +53,10 @@ class HealthyStates(Part, kind="healthy_states"):
         scatter, steps = healthy.scatter()
         # Few windows say little of one value's scatter, so it is drawn toward that of its block.
         scatter = (steps * scatter + _PRIOR_STEPS * self.pooled(scatter[None])[0]) / (steps + _PRIOR_STEPS)
-        typical = scatter if steps else self.references.square().mean(0)
+        variance = scatter if steps else self.references.square().mean(0)
         units = [
             float(part.mean().sqrt().clamp(min=1e-12)) if view.relative else 1.0
-            for view, part in zip(views, self.split(typical[None]), strict=True)
+            for view, part in zip(views, self.split(variance[None]), strict=True)
         ]
         prior = self.spread([view.drift * unit for view, unit in zip(views, units, strict=True)])
         least = self.spread([view.least_drift * unit for view, unit in zip(views, units, strict=True)])

@@ -25,7 +25,7 @@ class _MovingSum:
 
 
 @dataclass
-class _Burst:
+class _OutlierRun:
     first: int
     last: int
     extremes: int = 0
@@ -45,7 +45,7 @@ class AlarmRule:
         self.windows = 0
         self.above = 0.0
         """The latest stretch's score."""
-        self.bursts: deque[_Burst] = deque()
+        self.bursts: deque[_OutlierRun] = deque()
         self._logs, self._margins = _MovingSum(self.horizon), _MovingSum(self.horizon)
         self._excess = _MovingSum(2 * stretches * span)
         self._extreme = self.threshold.extreme / float(self.threshold.limit(1))
@@ -104,7 +104,7 @@ class AlarmRule:
     def _add_outlier(self, is_extreme: bool) -> None:
         bursts, now = self.bursts, self.windows
         if not bursts or bursts[-1].last < now - 1:
-            bursts.append(_Burst(now, now))
+            bursts.append(_OutlierRun(now, now))
         bursts[-1].last = now
         bursts[-1].extremes += is_extreme
         while now - bursts[0].last > self.memory:

@@ -13,11 +13,11 @@ from faultshot.errors import InputError
 from faultshot.monitor.alarm import AlarmRule
 from faultshot.monitor.coverage import Coverage
 from faultshot.monitor.judge import Judge, Step, Stretch, Unjudged
-from faultshot.monitor.method import Measured
-from faultshot.monitor.screening import Screening, Trouble
+from faultshot.monitor.method import ScoredWindows
+from faultshot.monitor.screening import Exclusion, Screening
 from faultshot.monitor.tally import Tally
 from faultshot.monitor.verdict import Reason, Status, Verdict, clock
-from faultshot.recordings.source import Source
+from faultshot.recordings.source import Block, Source
 
 _MOST_KNOCKS_NAMED = 5
 
@@ -33,7 +33,7 @@ class Moment(NamedTuple):
     score: float
     judged: float
     stretch: Stretch | None = None
-    trouble: Trouble | None = None
+    exclusion: Exclusion | None = None
 
 
 class _Evidence(NamedTuple):
@@ -43,8 +43,21 @@ class _Evidence(NamedTuple):
     score: float
 
 
+def until_error(source: Source) -> tuple[Source, list[InputError]]:
+    """The source, which ends where it cannot be read any further; and the list that then gets the error."""
+    errors: list[InputError] = []
+
+    def blocks() -> Iterator[Block]:
+        try:
+            yield from source.blocks()
+        except InputError as error:
+            errors.append(error)
+
+    return replace(source, blocks=blocks), errors
+
+
 class Assessment:
-    """Of one recording. Run through `moments`, then ask for the `verdict`.
+    """Applies the alarm rule to one recording. Run through `moments`, then ask for the `verdict`.
 
     Args:
         source: Gives the name and the reader's notes.
@@ -54,18 +67,21 @@ class Assessment:
         smooth: The windows in a stretch, if not the monitor's own number. With 1 each window is judged alone.
         unnamed: The label of an alarm that matches no fault.
         explain: Gives the reasons.
+        errors: From `until_error`. `verdict` raises one, unless an alarm came before it.
     """
 
     def __init__(
         self,
         source: Source,
-        batches: Iterable[Measured],
+        batches: Iterable[ScoredWindows],
         judge: Judge,
         screening: Screening,
         smooth: int | None,
         unnamed: str,
         explain: Callable[[Stretch], tuple[Reason, ...]],
+        errors: list[InputError],
     ) -> None:
+        self.errors = errors
         self.source, self.batches, self.judge, self.unnamed, self.explain = (
             source,
             batches,
@@ -95,7 +111,7 @@ class Assessment:
     def moments(self) -> Iterator[Moment]:
         for step in self.judge.steps(self._noted(), self.span, self.singly):
             self.coverage.add(step)
-            moment = self._after_trouble(step) if isinstance(step, Unjudged) else self._after(step)
+            moment = self._after_exclusion(step) if isinstance(step, Unjudged) else self._after(step)
             self._said.add(moment.status)
             yield moment
 
@@ -124,7 +140,7 @@ class Assessment:
             next((other for other in stretch.ranking if other != moment.label), None) if stretch else None,
             moment.start,
             moment.end,
-            (moment.trouble.cause,) if moment.trouble else (),
+            (moment.exclusion.cause,) if moment.exclusion else (),
             moment.judged,
             self.explain(stretch) if stretch and moment.status == "alarm" else (),
         )
@@ -133,7 +149,7 @@ class Assessment:
         """On all of the recording. An alarm comes first, then anything that left the machine unwatched."""
         coverage, share = self.coverage, self.coverage.share
         if coverage.everything.seconds <= 0:
-            raise InputError(f"{self.source.name} holds no samples")
+            raise next(iter(self.errors), InputError(f"{self.source.name} holds no samples"))
         whole = 0.0 if self.rule.settled else self.rule.score
         if whole > 1 and self._latest:
             self._pending = self._pending or deque(
@@ -146,12 +162,16 @@ class Assessment:
             label, tally = max(self._alarms.items(), key=lambda item: (item[1].count, item[1].logs))
             score = whole if whole > 1 else tally.score
             moment = Moment(tally.start, tally.end, "alarm", label, score, share, self._examples[label])
-        elif trouble := coverage.unwatched():
+        elif self.errors:
+            raise self.errors[0]
+        elif exclusion := coverage.unwatched():
             tally, score = (
-                coverage.unjudged.get(trouble.label, coverage.everything),
+                coverage.unjudged.get(exclusion.label, coverage.everything),
                 coverage.everything.score,
             )
-            moment = Moment(tally.start, tally.end, "unjudged", trouble.label, score, share, None, trouble)
+            moment = Moment(
+                tally.start, tally.end, "unjudged", exclusion.label, score, share, None, exclusion
+            )
         else:
             tally, score = coverage.judged, min(max(whole, self._highest), 1)
             stretch = self._latest.stretch if self._latest else None
@@ -159,19 +179,20 @@ class Assessment:
         verdict = self.verdict_at(moment)
         notes = (
             *verdict.notes,
-            *coverage.notes(moment.trouble),
+            *coverage.notes(moment.exclusion),
             *self._notes(),
             *dict.fromkeys(self.source.notes),
+            *(f"not read to its end: {error}" for error in self.errors),
         )
         return replace(verdict, notes=notes)
 
-    def _noted(self) -> Iterator[Measured]:
+    def _noted(self) -> Iterator[ScoredWindows]:
         for batch in self.batches:
             if batch.filled < 1:
                 self.coverage.add_short(batch.filled)
-            if batch.troubles:
+            if batch.exclusions:
                 self._feature_sum = self._feature_sum + batch.vectors.sum(0)
-                self._windows += len(batch.troubles)
+                self._windows += len(batch.exclusions)
             yield batch
 
     def _after(self, step: Step) -> Moment:
@@ -200,22 +221,24 @@ class Assessment:
             return Moment(stretch.start, step.end, "alarm", label, shown.score, judged, shown.stretch)
         if self.singly:
             return Moment(step.start, step.end, "healthy", self.healthy, own, 1.0, stretch)
-        if trouble := self.coverage.recent_trouble():
-            return Moment(step.start, step.end, "unjudged", trouble.label, math.nan, judged, None, trouble)
+        if exclusion := self.coverage.recent_exclusion():
+            return Moment(
+                step.start, step.end, "unjudged", exclusion.label, math.nan, judged, None, exclusion
+            )
         status: Status | None = None if not rule.settled and rule.score > 1 else "healthy"
         score = own if 0 < own <= 1 else min(rule.score, 1)
         return Moment(stretch.start, step.end, status, self.healthy, score, judged, stretch)
 
-    def _after_trouble(self, step: Unjudged) -> Moment:
+    def _after_exclusion(self, step: Unjudged) -> Moment:
         if self.rule.bursts and self.rule.bursts[-1].last == self.rule.windows and self._knocks:
             # It was the edge of what follows.
             self._knocks = [
                 time for time in self._knocks if step.start - time > 3 * self.judge.window_seconds
             ]
-        trouble = step.trouble if self.singly else self.coverage.recent_trouble()
-        status: Status | None = "unjudged" if trouble else None
-        trouble, judged = trouble or step.trouble, 0.0 if self.singly else self.coverage.recent_share
-        return Moment(step.start, step.end, status, trouble.label, step.ratio, judged, None, trouble)
+        exclusion = step.exclusion if self.singly else self.coverage.recent_exclusion()
+        status: Status | None = "unjudged" if exclusion else None
+        exclusion, judged = exclusion or step.exclusion, 0.0 if self.singly else self.coverage.recent_share
+        return Moment(step.start, step.end, status, exclusion.label, step.ratio, judged, None, exclusion)
 
     def _confirm(self) -> None:
         while self._pending:

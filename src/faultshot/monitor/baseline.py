@@ -26,7 +26,7 @@ class Baseline:
     """
 
     def __init__(self, monitor: Monitor, span: int) -> None:
-        layout, self.profile = monitor.layout, monitor.knowledge.profile
+        layout, self.profile = monitor.layout, monitor.state.profile
         kept = monitor.healthy_excerpts()
         stretches = [
             stretch

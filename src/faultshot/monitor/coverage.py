@@ -4,11 +4,11 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 
 from faultshot.monitor.judge import Judge, Step, Unjudged
-from faultshot.monitor.labels import GAPS, IDLE, TOO_SHORT
-from faultshot.monitor.screening import Screening, Trouble
+from faultshot.monitor.labels import CLIPPED, GAPS, IDLE, TOO_SHORT
+from faultshot.monitor.screening import Exclusion, Screening
 from faultshot.monitor.tally import Tally
 
-_UNEXPECTED_STOP = Trouble(
+_UNEXPECTED_STOP = Exclusion(
     IDLE, "the machine stopped, or fell far fainter, which it never did in the healthy data"
 )
 
@@ -18,32 +18,36 @@ class Coverage:
         self.judge, self.screening, self.span = judge, screening, span
         self.judged, self.everything = Tally(), Tally()
         self.unjudged: dict[str, Tally] = defaultdict(Tally)
-        self._causes: dict[str, Trouble] = {}
+        self._causes: dict[str, Exclusion] = {}
         self._recent: deque[Step | Unjudged] = deque(maxlen=2 * max(span, 2))
-        self._recent_troubles = 0
+        self._recent_exclusions = 0
         self._stopped_seconds = 0.0
-        self._failed_sensor: Trouble | None = None
+        self._failed_sensor: Exclusion | None = None
 
     def add(self, step: Step | Unjudged) -> None:
         if len(self._recent) == self._recent.maxlen:
-            self._recent_troubles -= isinstance(self._recent[0], Unjudged)
+            self._recent_exclusions -= isinstance(self._recent[0], Unjudged)
         self._recent.append(step)
         self.everything.add(step, step.ratio)
         if isinstance(step, Step):
             self.judged.add(step, step.ratio)
             return
-        label = step.trouble.label
-        self._recent_troubles += 1
+        label = step.exclusion.label
+        self._recent_exclusions += 1
         self.unjudged[label].add(step, step.ratio)
-        self._causes.setdefault(label, step.trouble)
+        self._causes.setdefault(label, step.exclusion)
         if label == IDLE:
             self._stopped_seconds += step.seconds * bool(self.judged.count)
         elif label not in (GAPS, TOO_SHORT) and not self._failed_sensor:
-            failed = [one.seconds for one in self._troubled() if one.trouble.label not in (IDLE, GAPS)]
-            if len(failed) >= max(self.span, 2) or (
-                len(failed) > 1 and sum(failed) >= self.judge.settings.failed_sensor_seconds
-            ):
-                self._failed_sensor = step.trouble
+            failed = [one.seconds for one in self._excluded() if one.exclusion.label not in (IDLE, GAPS)]
+            settings = self.judge.settings
+            lasts = len(failed) >= max(self.span, 2) or (
+                len(failed) > 1 and sum(failed) >= settings.failed_sensor_seconds
+            )
+            # Clipping that outlasts a knock, and would be an alarm, may be a violent fault.
+            outlasts_a_knock = self.judged.count or len(failed) > settings.longest_knock
+            if lasts or (label == CLIPPED and step.ratio > 1 and outlasts_a_knock):
+                self._failed_sensor = step.exclusion
 
     def add_short(self, filled: float) -> None:
         """Samples that were first counted as too few for a window are judged as a short recording."""
@@ -51,7 +55,7 @@ class Coverage:
         self.everything.seconds -= seconds
         self.unjudged[GAPS].seconds -= seconds
         self._recent.clear()
-        self._recent_troubles = 0
+        self._recent_exclusions = 0
 
     @property
     def share(self) -> float:
@@ -59,21 +63,21 @@ class Coverage:
 
     @property
     def recent_share(self) -> float:
-        if not self._recent_troubles:
+        if not self._recent_exclusions:
             return 1.0
-        return 1 - sum(one.seconds for one in self._troubled()) / sum(one.seconds for one in self._recent)
+        return 1 - sum(one.seconds for one in self._excluded()) / sum(one.seconds for one in self._recent)
 
-    def recent_trouble(self) -> Trouble | None:
+    def recent_exclusion(self) -> Exclusion | None:
         """The commonest, if too little was judged of late. One lost window is too early to say so."""
         if self.recent_share >= self.judge.settings.least_judged:
             return None
-        troubled = self._troubled()
-        if len(troubled) < 2:
+        excluded = self._excluded()
+        if len(excluded) < 2:
             return None
-        label = Counter(one.trouble.label for one in troubled).most_common(1)[0][0]
-        return next(one.trouble for one in reversed(troubled) if one.trouble.label == label)
+        label = Counter(one.exclusion.label for one in excluded).most_common(1)[0][0]
+        return next(one.exclusion for one in reversed(excluded) if one.exclusion.label == label)
 
-    def unwatched(self) -> Trouble | None:
+    def unwatched(self) -> Exclusion | None:
         """Why `healthy` cannot be said of the whole, although nothing raised an alarm."""
         window = self.judge.window_seconds
         if self._failed_sensor:
@@ -90,18 +94,18 @@ class Coverage:
             return self._causes[max(self.unjudged, key=lambda label: self.unjudged[label].seconds)]
         return None
 
-    def notes(self, said: Trouble | None) -> Iterator[str]:
+    def notes(self, said: Exclusion | None) -> Iterator[str]:
         for label, tally in self.unjudged.items():
             if self.judged.count and tally.seconds > 1e-3 * self.judge.window_seconds:
                 cause = "" if self._causes[label] is said else f": {self._causes[label].cause}"
                 yield f"not judged ({label}) {tally.when}{cause}"
 
-    def _troubled(self) -> list[Unjudged]:
+    def _excluded(self) -> list[Unjudged]:
         return [one for one in self._recent if isinstance(one, Unjudged)]
 
 
-def too_short(seconds: float, window_seconds: float) -> Trouble:
-    return Trouble(
+def too_short(seconds: float, window_seconds: float) -> Exclusion:
+    return Exclusion(
         TOO_SHORT,
         f"its longest gap-free stretch of {seconds:.3g} s is too short beside the monitor's window of "
         f"{window_seconds:.3g} s: record for longer",

@@ -10,11 +10,11 @@ from torch import Tensor
 from faultshot.errors import InputError
 from faultshot.monitor.judge import Judge
 from faultshot.monitor.layout import Layout
-from faultshot.monitor.method import Measured
+from faultshot.monitor.method import ScoredWindows
 from faultshot.monitor.profile import Profile
-from faultshot.monitor.screening import STANDSTILL, Screening, Trouble, most
+from faultshot.monitor.screening import STANDSTILL, Exclusion, Screening, most
 from faultshot.monitor.survey import Survey, runs, screen_healthy
-from faultshot.monitor.windows import Batch
+from faultshot.monitor.windows import WindowBatch
 from faultshot.recordings.recording import Recording
 
 _MOST_PROTOTYPES, _MOST_STRETCHES = 8, 256
@@ -57,20 +57,22 @@ def combined_screening(enrolments: Sequence[Enrolment]) -> Screening:
 def enrol(
     label: str,
     recording: Recording,
-    batches: Sequence[Batch],
+    batches: Sequence[WindowBatch],
     judge: Judge,
     screening: Screening,
     layout: Layout,
     strict: bool,
 ) -> Enrolment:
-    """Args:
-    label: The healthy label, or a fault's.
-    recording: At the layout's rate, to be kept.
-    batches: Its windows.
-    judge: Of the monitor as it is without this recording.
-    screening: Of the training data.
-    layout: Of the monitor.
-    strict: Whether a short recording or a failed sensor is refused.
+    """Compute one recording's prototypes, spectrum range and screening.
+
+    Args:
+        label: The healthy label, or a fault's.
+        recording: At the layout's rate, to be kept.
+        batches: Its windows.
+        judge: Of the monitor as it is without this recording.
+        screening: Of the training data.
+        layout: Of the monitor.
+        strict: Whether a short recording or a failed sensor is refused.
     """
     batches = [batch for batch in batches if len(batch.windows)]
     if strict and batches[0].filled < max(0.5, judge.threshold.lengths[0]):
@@ -86,16 +88,16 @@ def enrol(
     if not healthy:
         own = _with_violent_clipping(own, survey)
     parts = [judge.method.measure(batch, own, layout, with_spectra=True) for batch in batches]
-    windows = Measured.joined(parts)
+    windows = ScoredWindows.joined(parts)
     ratios = judge.ratios(windows.vectors, windows.scores, np.ones(len(windows.starts)))
     if healthy:
-        found, (troubles,) = screen_healthy([survey], layout, judge.settings, screening.usual)
+        found, (exclusions,) = screen_healthy([survey], layout, judge.settings, screening.usual)
         own = own.model_copy(
             update=found.model_dump(include={"standstill", "stops", "transition"}) if found else {}
         )
-        chosen = _usable(recording, troubles)
+        chosen = _usable(recording, exclusions)
     else:
-        chosen = _faulty_windows(recording, windows.troubles, ratios, judge)
+        chosen = _faulty_windows(recording, windows.exclusions, ratios, judge)
     level = np.median(windows.level[chosen], axis=0)
     if healthy or own.is_idle(level[None], np.median(survey.roughness[chosen], axis=0)[None])[0]:
         own = own.model_copy(update={"running": (tuple(level.tolist()),)})
@@ -118,7 +120,7 @@ def enrol(
 
 
 def _with_violent_clipping(screening: Screening, survey: Survey) -> Screening:
-    """A fault may well drive the sensor to its rail."""
+    """Counts clipping as usual on the channels that clip while loud: a fault may drive a sensor to its rail."""
     quietest = np.array(screening.quietest)
     louder = most(survey.level > 2 * quietest, quietest > 0)
     clipped = {
@@ -130,21 +132,21 @@ def _with_violent_clipping(screening: Screening, survey: Survey) -> Screening:
     return screening.model_copy(update={"usual": tuple(sorted(clipped.union(screening.usual)))})
 
 
-def _usable(recording: Recording, troubles: Sequence[Trouble | None]) -> np.ndarray:
-    failed = [trouble for trouble in troubles if trouble and trouble.label != STANDSTILL.label]
-    chosen = np.flatnonzero([trouble is None for trouble in troubles])
+def _usable(recording: Recording, exclusions: Sequence[Exclusion | None]) -> np.ndarray:
+    failed = [exclusion for exclusion in exclusions if exclusion and exclusion.label != STANDSTILL.label]
+    chosen = np.flatnonzero([exclusion is None for exclusion in exclusions])
     if len(failed) > len(chosen) or not len(chosen):
         raise InputError(f"{recording.name} cannot be enrolled, because {(failed or [STANDSTILL])[0].cause}")
     return chosen
 
 
 def _faulty_windows(
-    recording: Recording, troubles: list[Trouble | None], ratios: np.ndarray, judge: Judge
+    recording: Recording, exclusions: list[Exclusion | None], ratios: np.ndarray, judge: Judge
 ) -> np.ndarray:
     """The user says that the fault is in here, so what looks healthy or idle beside it is left out."""
-    idle = np.array([trouble is STANDSTILL for trouble in troubles])
+    idle = np.array([exclusion is STANDSTILL for exclusion in exclusions])
     beside_idle = np.convolve(idle, [1, 1, 1])[1:-1] > 0
-    running = np.array([trouble is None for trouble in troubles]) & ~beside_idle
+    running = np.array([exclusion is None for exclusion in exclusions]) & ~beside_idle
     outliers = running & (ratios * judge.threshold.limit(1) > judge.threshold.outlier)
     lasting = len(runs(outliers)) > 1 or outliers.sum() > 2
     if (
@@ -153,8 +155,8 @@ def _faulty_windows(
         and not (running.any() and np.median(ratios[running]) > 1)
     ):
         # Nothing is wrong with it but its silence.
-        return _usable(recording, [None if one is STANDSTILL else one or STANDSTILL for one in troubles])
-    chosen = _usable(recording, troubles)
+        return _usable(recording, [None if one is STANDSTILL else one or STANDSTILL for one in exclusions])
+    chosen = _usable(recording, exclusions)
     rest = running & ~outliers
     if lasting and not (rest.any() and ratios[rest].mean() > 1):
         return np.flatnonzero(outliers)

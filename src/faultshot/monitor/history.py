@@ -10,9 +10,9 @@ import numpy as np
 
 from faultshot.monitor.assessment import Assessment, Moment
 from faultshot.monitor.baseline import Baseline
+from faultshot.monitor.labels import NO_DATA
 from faultshot.monitor.monitor import Monitor
 
-NO_DATA = "no data"
 MOST_PAUSES = 30
 _MOST_SLOTS = 800
 
@@ -72,13 +72,13 @@ class History:
 
     def add(self, moment: Moment) -> None:
         """In order of time."""
-        start = moment.start if moment.trouble else moment.end - self.window
+        start = moment.start if moment.exclusion else moment.end - self.window
         # Less than half a window may be a dropped tail, or the drift of a clock.
         start = start if start - self.end > self.window / 2 else self.end
         if start > self.end:
             self._pause(start, NO_DATA, "the log has no samples here")
-        if moment.trouble:
-            self._pause(moment.end, moment.trouble.label, moment.trouble.cause)
+        if moment.exclusion:
+            self._pause(moment.end, moment.exclusion.label, moment.exclusion.cause)
             return
         self.end = max(self.end, moment.end)
         slot = self.slots[self._index(max(0.0, moment.end - self.window / 2))]
@@ -106,7 +106,7 @@ class History:
         return np.array([slot.worst.score if slot.worst else math.nan for slot in self.slots])
 
     @property
-    def outside(self) -> np.ndarray:
+    def changes_db(self) -> np.ndarray:
         """The spectrum's change in dB, shaped (slots, channels, bands). NaN where nothing was judged."""
         nothing = np.full(self.baseline.profile.floor.shape, np.nan)
         return np.array([slot.total / slot.spectra if slot.spectra else nothing for slot in self.slots])

@@ -9,25 +9,25 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from faultshot.heads.naming import Naming
+from faultshot.heads.naming import PrototypeClassifier
 from faultshot.heads.scorer import Scorer
 from faultshot.heads.settings import MonitorSettings
 from faultshot.heads.threshold import Threshold
 from faultshot.monitor.labels import GAPS
-from faultshot.monitor.method import Measured, Method
-from faultshot.monitor.screening import Trouble
+from faultshot.monitor.method import Method, ScoredWindows
+from faultshot.monitor.screening import Exclusion
 
 _SHORTEST_CONTEXT = 4
 """Windows among which an outlier can be told to be alone."""
 _STATE_MARGIN = 1.25
-_BETWEEN_GAPS = Trouble(GAPS, "the gaps in it leave no room for a window: check the logger")
+_BETWEEN_GAPS = Exclusion(GAPS, "the gaps in it leave no room for a window: check the logger")
 
 
 class Unjudged(NamedTuple):
     start: float
     end: float
     seconds: float
-    trouble: Trouble
+    exclusion: Exclusion
     ratio: float
     """What the window would score."""
 
@@ -50,7 +50,7 @@ class Stretch(NamedTuple):
     ratio: float
     """Without lone outliers; NaN if nothing else is left."""
     margin: float
-    """See `Names`."""
+    """See `Matches`."""
     fault: str | None
     ranking: list[str]
     mean: Tensor
@@ -83,23 +83,23 @@ class Judge:
     method: Method
     threshold: Threshold
     settings: MonitorSettings
-    naming: Naming
+    naming: PrototypeClassifier
     window_seconds: float
     states: tuple[tuple[Tensor, float], ...] = ()
     """Enrolled healthy states that the scorer cannot take in, each with its own ratio."""
 
     def steps(
-        self, batches: Iterable[Measured], span: int, singly: bool = False
+        self, batches: Iterable[ScoredWindows], span: int, singly: bool = False
     ) -> Iterator[Step | Unjudged]:
         """In order of time. `singly` takes every window at its face value."""
         context = 0 if singly else max(span, _SHORTEST_CONTEXT)
         held: _Held | None = None
-        waiting: list[Measured] = []
+        waiting: list[ScoredWindows] = []
         seen = 0
         for batch in batches:
             waiting.append(batch)
-            usable = sum(one.troubles.count(None) for one in waiting)
-            lost = sum(len(one.troubles) or 1 for one in waiting) - usable
+            usable = sum(one.exclusions.count(None) for one in waiting)
+            lost = sum(len(one.exclusions) or 1 for one in waiting) - usable
             if seen + usable > context or not usable or lost >= _SHORTEST_CONTEXT:
                 held = yield from self._judge(waiting, held, seen, span, context)
                 waiting, seen = [], seen + usable
@@ -126,17 +126,17 @@ class Judge:
         return ratios
 
     def _judge(
-        self, batches: list[Measured], earlier: _Held | None, seen: int, span: int, context: int
+        self, batches: list[ScoredWindows], earlier: _Held | None, seen: int, span: int, context: int
     ) -> Generator[Step | Unjudged, None, _Held | None]:
         """Returns what the next call needs of these windows: the last few, and the latest outliers."""
-        measured = [batch for batch in batches if batch.troubles]
+        measured = [batch for batch in batches if batch.exclusions]
         ratios = [
-            self.ratios(batch.vectors, batch.scores, np.full(len(batch.troubles), batch.filled))
+            self.ratios(batch.vectors, batch.scores, np.full(len(batch.exclusions), batch.filled))
             for batch in measured
         ]
         held = earlier
         for batch, own in zip(measured, ratios, strict=True):
-            usable = np.flatnonzero([trouble is None for trouble in batch.troubles])
+            usable = np.flatnonzero([exclusion is None for exclusion in batch.exclusions])
             held = (
                 _Held(batch.starts, own, batch.scores, batch.vectors, batch.spectra).take(usable).joined(held)
             )
@@ -152,15 +152,20 @@ class Judge:
 
         own_ratios = iter(ratios)
         for batch in batches:
-            if batch.skipped and not batch.troubles:
+            if batch.skipped and not batch.exclusions:
                 start = float(batch.starts[0])
                 yield Unjudged(start, start + batch.skipped, batch.skipped, _BETWEEN_GAPS, np.nan)
-            if batch.troubles:
+            if batch.exclusions:
                 length = self.window_seconds * batch.filled
-                rows = batch.starts.tolist(), batch.fresh.tolist(), batch.troubles, next(own_ratios).tolist()
-                for start, fresh, trouble, ratio in zip(*rows, strict=True):
-                    if trouble:
-                        yield Unjudged(start, start + length, fresh, trouble, ratio)
+                rows = (
+                    batch.starts.tolist(),
+                    batch.fresh.tolist(),
+                    batch.exclusions,
+                    next(own_ratios).tolist(),
+                )
+                for start, fresh, exclusion, ratio in zip(*rows, strict=True):
+                    if exclusion:
+                        yield Unjudged(start, start + length, fresh, exclusion, ratio)
                     else:
                         yield Step(start, start + length, fresh, ratio, *next(stretches))
         return held

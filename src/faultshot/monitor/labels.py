@@ -7,8 +7,9 @@ from faultshot.recordings.sensor_checks import Kind
 
 HEALTHY_NAMES = ("healthy", "normal", "h")
 UNKNOWN, ANOMALY, IDLE, STALLED, ERROR = "unknown", "anomaly", "idle", "stalled", "error"
-TOO_SHORT, GAPS = "too short", "too many gaps"
+TOO_SHORT, GAPS, NO_DATA = "too short", "too many gaps", "no data"
 SENSOR_LABELS = {kind: f"{kind} sensor" for kind in get_args(Kind)}
+CLIPPED = SENSOR_LABELS["clipped"]
 
 _RESERVED = {UNKNOWN, ANOMALY, IDLE, STALLED, ERROR, TOO_SHORT, GAPS, *SENSOR_LABELS.values()}
 _LONGEST = 255

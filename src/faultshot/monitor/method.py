@@ -1,7 +1,6 @@
 """The trained parts of a monitor, and what they make of each window."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -13,23 +12,21 @@ from faultshot.heads.scorer import Scorer
 from faultshot.heads.stretches import as_vectors
 from faultshot.monitor.layout import Layout
 from faultshot.monitor.profile import spectra
-from faultshot.monitor.screening import OVERFLOW, STANDSTILL, Screening, Trouble, level_and_roughness
-from faultshot.monitor.windows import Batch
+from faultshot.monitor.screening import OVERFLOW, Exclusion, Screening, level_and_roughness
+from faultshot.monitor.windows import WindowBatch
 from faultshot.parts.part import Part
 from faultshot.parts.rows import apply
 from faultshot.parts.stage import Chain, Stage
 from faultshot.parts.view import View
 
-_LONGEST_START_SECONDS = 10
-
 
 @dataclass(frozen=True, eq=False)
-class Measured:
+class ScoredWindows:
     """A batch of windows, without their samples."""
 
     starts: np.ndarray
     fresh: np.ndarray
-    troubles: list[Trouble | None]
+    exclusions: list[Exclusion | None]
     level: np.ndarray
     vectors: Tensor
     scores: Tensor
@@ -40,7 +37,7 @@ class Measured:
     filled: float = 1.0
 
     @classmethod
-    def joined(cls, parts: Sequence["Measured"]) -> "Measured":
+    def joined(cls, parts: Sequence["ScoredWindows"]) -> "ScoredWindows":
         starts, fresh, level = (
             np.concatenate([getattr(one, name) for one in parts]) for name in ("starts", "fresh", "level")
         )
@@ -50,22 +47,24 @@ class Measured:
         return cls(
             starts,
             fresh,
-            [trouble for one in parts for trouble in one.troubles],
+            [exclusion for one in parts for exclusion in one.exclusions],
             level,
             vectors,
             scores,
             bands,
         )
 
-    def __getitem__(self, rows: slice) -> "Measured":
+    def __getitem__(self, rows: slice) -> "ScoredWindows":
         return replace(self, **{one.name: getattr(self, one.name)[rows] for one in fields(self)[:-2]})
 
 
 class Method(Part, kind="monitor_method"):
-    """Args:
-    encoder: From windows to features.
-    scorer: From features to a score of 0 or more; higher is further from healthy.
-    distance: Under which faults are named.
+    """A monitor's fitted encoder, scorer and distance.
+
+    Args:
+        encoder: From windows to features.
+        scorer: From features to a score of 0 or more; higher is further from healthy.
+        distance: Under which faults are named.
     """
 
     def __init__(self, encoder: Stage, scorer: Stage, distance: Distance) -> None:
@@ -75,10 +74,12 @@ class Method(Part, kind="monitor_method"):
         self.distance = distance
 
     @torch.no_grad()
-    def measure(self, batch: Batch, screening: Screening, layout: Layout, with_spectra: bool) -> Measured:
+    def measure(
+        self, batch: WindowBatch, screening: Screening, layout: Layout, with_spectra: bool
+    ) -> ScoredWindows:
         if not len(batch.windows):
             nothing = torch.zeros(0)
-            return Measured(
+            return ScoredWindows(
                 batch.starts, batch.fresh, [], batch.fresh, nothing, nothing, nothing, batch.skipped
             )
         level, roughness = level_and_roughness(batch.windows)
@@ -91,12 +92,12 @@ class Method(Part, kind="monitor_method"):
             scores = self.scorer.score(vectors, torch.ones(len(vectors)))
         else:
             scores = apply(self.scorer, features)
-        troubles = screening.troubles(level, roughness, batch.problems)
+        exclusions = screening.exclusions(level, roughness, batch.problems)
         for at in (~(finite & scores.isfinite())).nonzero().flatten().tolist():
-            troubles[at] = troubles[at] or OVERFLOW
+            exclusions[at] = exclusions[at] or OVERFLOW
         bands = spectra(batch.windows, layout) if with_spectra else torch.zeros(len(vectors), 0)
-        return Measured(
-            batch.starts, batch.fresh, troubles, level, vectors, scores, bands, batch.skipped, batch.filled
+        return ScoredWindows(
+            batch.starts, batch.fresh, exclusions, level, vectors, scores, bands, batch.skipped, batch.filled
         )
 
 
@@ -106,40 +107,3 @@ def views_of(encoder: Stage) -> tuple[View, ...]:
         encoder = encoder.settings["stages"][-1]
     views = getattr(encoder, "views", ())
     return views if isinstance(views, tuple) else ()
-
-
-def without_transitions(
-    batches: Iterable[Measured], screening: Screening, layout: Layout
-) -> Iterator[Measured]:
-    """Marks starts and stops as part of their standstill. To see a stop coming, it holds windows back."""
-    ahead = screening.transition if screening.stops else 0
-    longest = max(screening.transition, round(_LONGEST_START_SECONDS / layout.seconds), 1)
-    held: deque[Measured] = deque()
-    since = longest
-    for batch in batches:
-        held.append(batch)
-        for at, trouble in enumerate(list(batch.troubles)):
-            if trouble is STANDSTILL:
-                if since:
-                    _mark_stop(held, at, ahead)
-                since = 0
-            elif since < longest:
-                starting = since < max(1, screening.transition) or screening.is_faint(batch.level[at])
-                since = since + 1 if starting else longest
-                batch.troubles[at] = STANDSTILL if starting else trouble
-        ready = sum(len(one.troubles) for one in held) - ahead
-        while held and ready >= len(held[0].troubles):
-            ready -= len(held[0].troubles)
-            yield held.popleft()
-        if held and ready > 0:
-            yield held[0][:ready]
-            held[0] = held[0][ready:]
-    yield from held
-
-
-def _mark_stop(held: deque[Measured], at: int, count: int) -> None:
-    for batch in reversed(held):
-        stop = at if batch is held[-1] else len(batch.troubles)
-        marked = min(count, stop)
-        batch.troubles[stop - marked : stop] = [STANDSTILL] * marked
-        count -= marked

@@ -13,10 +13,10 @@ from faultshot.heads.stretches import as_vectors
 from faultshot.monitor import storage
 from faultshot.monitor.assessment import Assessment
 from faultshot.monitor.contents import Contents
-from faultshot.monitor.knowledge import Knowledge
 from faultshot.monitor.labels import check_label, means_healthy
 from faultshot.monitor.layout import Layout
 from faultshot.monitor.method import Method
+from faultshot.monitor.state import MonitorState
 from faultshot.monitor.verdict import Verdict
 from faultshot.monitor.windows import Readable, source_for, window_batches
 from faultshot.parts.rows import apply
@@ -45,19 +45,20 @@ class Monitor:
     def __init__(self, contents: Contents) -> None:
         self.about = dict(contents.about)
         self._checksums: dict[Path, str] = {}
-        self.knowledge = Knowledge(replace(contents, pending=()))
+        self.state = MonitorState(replace(contents, pending=()))
         for label, recording in contents.pending:
-            self.knowledge = self._learn(self.knowledge, label, Source.of(recording), strict=False)[0]
+            self.state = self._learn(self.state, label, Source.of(recording), strict=False)[0]
 
     @classmethod
     def load(cls, folder: str | Path) -> "Monitor":
+        """Open a run's `model` folder. One that is missing, damaged or too new raises `InputError`."""
         contents, checksum = storage.read(Path(folder))
         monitor = cls(contents)
         monitor._checksums[Path(folder).resolve()] = checksum
         return monitor
 
     def save(self, folder: str | Path) -> None:
-        """Overwrites only the very monitor that this one was loaded from, or last saved as."""
+        """Write it to `folder`. Only the very monitor that it was loaded from, or last saved as, is overwritten."""
         folder = Path(folder)
         with storage.locked(folder):
             seen = self._checksums.get(folder.resolve())
@@ -86,7 +87,7 @@ class Monitor:
 
     @property
     def contents(self) -> Contents:
-        return self.knowledge.contents
+        return self.state.contents
 
     @property
     def layout(self) -> Layout:
@@ -106,7 +107,7 @@ class Monitor:
 
     @property
     def conditions(self) -> list[str]:
-        return list(self.knowledge.judge.naming.labels)
+        return list(self.state.judge.naming.labels)
 
     def predict(self, given: Readable, options: Options = _AS_IS, *, rate: float | None = None) -> Verdict:
         """One verdict on a recording of any length."""
@@ -136,17 +137,20 @@ class Monitor:
         """What `predict` and `follow` are made from, for a caller that wants both from one pass.
 
         Args:
+            smooth: The windows that are judged together, if not the monitor's own number.
             with_spectra: Give each stretch its spectrum.
             live: Judge each block as it arrives. Otherwise a few are read ahead, to use all cores.
         """
         if smooth is not None and not 1 <= smooth <= _MOST_SMOOTHING:
             raise InputError(f"--smooth takes 1 to {_MOST_SMOOTHING} windows, not {smooth}")
-        return self.knowledge.assess(self._source(given, options, rate), smooth, with_spectra, live)
+        return self.state.assess(self._source(given, options, rate), smooth, with_spectra, live)
 
     def embed(self, given: Readable, options: Options = _AS_IS, *, rate: float | None = None) -> np.ndarray:
         """The features of each window, shaped (windows, features)."""
         batches = window_batches(self._source(given, options, rate), self.layout)
         parts = [as_vectors(apply(self.encoder, batch.windows)) for batch in batches if len(batch.windows)]
+        if not parts:
+            raise InputError("The recording holds no samples")
         return torch.cat(parts).numpy()
 
     def enroll(
@@ -159,29 +163,44 @@ class Monitor:
     ) -> list[str]:
         """Learn a fault, or one more healthy state, from one recording or several: from all or from none.
 
-        Returns what the user should hear about.
+        Args:
+            label: The fault's name, or the healthy label.
+            given: The recordings.
+
+        Returns:
+            What the user should hear about.
         """
         label = self.spelling(label)
         check_label(label)
-        knowledge, notes = self.knowledge, []
+        state, notes = self.state, []
         for one in [given] if isinstance(given, Readable) else given:
             source = self._source(one, options, rate)
-            knowledge, own = self._learn(knowledge, label, source)
+            state, own = self._learn(state, label, source)
             if not isinstance(one, Recording):
                 notes += [f"{source.name}: {note}" for note in dict.fromkeys(source.notes)]
             notes += own
-        self.knowledge = knowledge
+        self.state = state
         return notes
 
-    def remove(self, label: str) -> None:
-        """Forget a fault, or the healthy states that were enrolled after training."""
-        label = self.spelling(label)
-        if label not in self.enrolled():
+    def remove(self, label: str) -> list[str]:
+        """Forget what was enrolled after training.
+
+        Args:
+            label: A condition's label, or the name under which one recording was enrolled.
+
+        Returns:
+            The names of the recordings that are forgotten.
+        """
+        training, *later = self.contents.enrolments
+        names = {one: one.recording.name for one in later if one.recording}
+        gone = [one for one in names if one.label == self.spelling(label)]
+        gone = gone or [one for one in names if Path(names[one]) == Path(label)]
+        if not gone:
             enrolled = ", ".join(map(repr, self.enrolled())) or "nothing"
             raise InputError(f"No recording is enrolled as {label!r}. This monitor has {enrolled} enrolled")
-        training, *later = self.contents.enrolments
-        kept = [training, *(one for one in later if one.label != label)]
-        self.knowledge = Knowledge(replace(self.contents, enrolments=kept))
+        kept = [training, *(one for one in later if one not in gone)]
+        self.state = MonitorState(replace(self.contents, enrolments=kept))
+        return [names[one] for one in gone]
 
     def enrolled(self) -> dict[str, list[Recording]]:
         """The enrolled recordings by condition, at the monitor's rate."""
@@ -209,12 +228,12 @@ class Monitor:
         return bridge_dropouts(source, self.layout.seconds, self.contents.settings.longest_dropout)
 
     def _learn(
-        self, knowledge: Knowledge, label: str, source: Source, strict: bool = True
-    ) -> tuple[Knowledge, list[str]]:
+        self, state: MonitorState, label: str, source: Source, strict: bool = True
+    ) -> tuple[MonitorState, list[str]]:
         blocks = _held_in_memory(source)
         source = replace(source, blocks=lambda: iter(blocks))
         recording = resample(source, self.layout.sample_rate).read()
-        return knowledge.learn(label, source, recording, strict)
+        return state.with_enrolment(label, source, recording, strict)
 
 
 def _held_in_memory(source: Source) -> list[Block]:

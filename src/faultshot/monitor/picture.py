@@ -26,7 +26,7 @@ def draw_picture(monitor: Monitor, file: Path, options: ReadOptions, title: str,
     from matplotlib.figure import Figure
 
     history = History.of(monitor, monitor.assess(file, options, smooth=1, with_spectra=True))
-    times, changes = history.edges, history.outside
+    times, changes = history.edges, history.changes_db
     shown = most_changed(changes, _MOST_CHANNELS)
 
     figure = Figure(figsize=(10, 2.4 + 2.2 * len(shown)), layout="constrained")
@@ -61,8 +61,8 @@ def draw_waterfall(
     """
     from matplotlib.colors import AsinhNorm
 
-    reach = max(_LEAST_RANGE_DB, float(np.quantile(np.nan_to_num(np.abs(changes)), 0.999)))
-    norm = AsinhNorm(_LINEAR_DB, -reach, reach)
+    limit_db = max(_LEAST_RANGE_DB, float(np.quantile(np.nan_to_num(np.abs(changes)), 0.999)))
+    norm = AsinhNorm(_LINEAR_DB, -limit_db, limit_db)
     for channel, panel in panels.items():
         mesh = panel.pcolormesh(edges, band_edges(layout), changes[:, channel].T, cmap="RdBu_r", norm=norm)
         panel.set_yscale("log")
@@ -72,7 +72,7 @@ def draw_waterfall(
         mesh,
         ax=list(panels.values()),
         label="change from healthy, dB",
-        ticks=_TICKS_DB[np.abs(_TICKS_DB) <= reach],
+        ticks=_TICKS_DB[np.abs(_TICKS_DB) <= limit_db],
         format="{x:g}",
         pad=0.01,
         aspect=14 + 6 * len(panels),

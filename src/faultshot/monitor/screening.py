@@ -16,17 +16,17 @@ _NOT_UPDATING = {"dead", "held"}
 
 
 @dataclass(frozen=True)
-class Trouble:
+class Exclusion:
     """Why a window says nothing of the machine's condition."""
 
     label: str
     cause: str
 
 
-STANDSTILL = Trouble(
+STANDSTILL = Exclusion(
     IDLE, "the signal is far fainter than when the machine runs: it is idle, or the sensor is off it"
 )
-OVERFLOW = Trouble(
+OVERFLOW = Exclusion(
     SENSOR_LABELS["non-finite"], "its values are too extreme to compute with: check the logger"
 )
 
@@ -53,13 +53,13 @@ class Screening(BaseModel):
     running: tuple[tuple[float, ...], ...] = ()
     """The levels of enrolled recordings: the user says that the machine runs there."""
 
-    def troubles(
+    def exclusions(
         self, level: np.ndarray, roughness: np.ndarray, problems: Sequence[tuple[Problem, ...]]
-    ) -> list[Trouble | None]:
+    ) -> list[Exclusion | None]:
         """For each window, from its levels and roughness (windows, channels)."""
         idle = self.is_idle(level, roughness)
         return [
-            self._trouble(found, still, len(self.quietest)) if found or still else None
+            self._exclusion(found, still, len(self.quietest)) if found or still else None
             for found, still in zip(problems, idle.tolist(), strict=True)
         ]
 
@@ -78,22 +78,22 @@ class Screening(BaseModel):
         quietest = np.array(self.quietest)
         return most(level < 0.7 * quietest, quietest > 0)
 
-    def _trouble(self, problems: tuple[Problem, ...], idle: bool, channels: int) -> Trouble | None:
+    def _exclusion(self, problems: tuple[Problem, ...], idle: bool, channels: int) -> Exclusion | None:
         # A machine at rest may leave a coarse sensor constant.
         if idle and self.standstill and all(problem.kind != "non-finite" for problem in problems):
             silent = sum(problem.kind == "dead" for problem in problems) == channels
             if not silent or not max(self.standstill):
                 return STANDSTILL
-        return sensor_trouble(problems, self.usual, channels) or (STANDSTILL if idle else None)
+        return sensor_exclusion(problems, self.usual, channels) or (STANDSTILL if idle else None)
 
 
-def sensor_trouble(
+def sensor_exclusion(
     problems: tuple[Problem, ...], usual: Sequence[tuple[str, str]], channels: int
-) -> Trouble | None:
+) -> Exclusion | None:
     frozen = sum(problem.kind in _NOT_UPDATING for problem in problems) == channels
     for problem in problems:
         if frozen or (problem.channel, problem.kind) not in usual:
-            return Trouble(SENSOR_LABELS[problem.kind], str(problem))
+            return Exclusion(SENSOR_LABELS[problem.kind], str(problem))
     return None
 
 

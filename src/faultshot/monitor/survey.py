@@ -12,22 +12,24 @@ from faultshot.heads.settings import MonitorSettings
 from faultshot.monitor.layout import Layout
 from faultshot.monitor.screening import (
     STANDSTILL,
+    Exclusion,
     Screening,
-    Trouble,
     level_and_roughness,
     most,
-    sensor_trouble,
+    sensor_exclusion,
     stands_still,
 )
 from faultshot.monitor.verdict import clock
-from faultshot.monitor.windows import Batch
+from faultshot.monitor.windows import WindowBatch
 from faultshot.recordings.sensor_checks import Problem
 
-_USUAL_SHARE = 0.1
+_USUAL_SHARE, _USUAL_STROKES = 0.1, 3
+WHOLLY_STILL = 1.5
+"""A whole recording is a standstill at this multiple of the decibels that a stretch of one needs."""
 _RUNNING_QUANTILE = 0.9
 _RAMP_STEP = 10 ** (0.3 / 20)
 _RAMP_END = 10 ** (-1 / 20)
-_START_OR_STOP = Trouble(STANDSTILL.label, "the machine starts or stops")
+_START_OR_STOP = Exclusion(STANDSTILL.label, "the machine starts or stops")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,7 @@ class Survey:
     problems: list[tuple[Problem, ...]]
 
     @classmethod
-    def of(cls, batches: Iterable[Batch], layout: Layout) -> "Survey":
+    def of(cls, batches: Iterable[WindowBatch], layout: Layout) -> "Survey":
         empty = np.zeros((0, len(layout.channels)), np.float32)
         parts, problems = [(np.zeros(0), empty, empty)], []
         for batch in batches:
@@ -56,7 +58,7 @@ def screen_healthy(
     layout: Layout,
     settings: MonitorSettings,
     usual: Sequence[tuple[str, str]] | None = None,
-) -> tuple[Screening | None, list[list[Trouble | None]]]:
+) -> tuple[Screening | None, list[list[Exclusion | None]]]:
     """What is usual, or None if no window can be used; and why each window that cannot be used is left out.
 
     Args:
@@ -68,11 +70,11 @@ def screen_healthy(
     usual = tuple(_usual_problems(surveys) if usual is None else usual)
     channels, faint = len(layout.channels), 10 ** (-settings.standstill_db / 20)
     live = np.array([(name, "dead") not in usual for name in layout.channels])
-    troubles = [[sensor_trouble(found, usual, channels) for found in one.problems] for one in surveys]
+    exclusions = [[sensor_exclusion(found, usual, channels) for found in one.problems] for one in surveys]
     shortest = math.ceil(settings.standstill_seconds / layout.seconds)
-    still = _standstills(surveys, troubles, live, faint, shortest)
+    still = _standstills(surveys, exclusions, live, faint, shortest)
     transition = 0
-    for one, idle, found in zip(surveys, still, troubles, strict=True):
+    for one, idle, found in zip(surveys, still, exclusions, strict=True):
         for first, stop in runs(idle):
             for side in (range(first - 1, -1, -1), range(stop, len(idle))):
                 ramp = list(_ramp(one, idle, live, side))
@@ -81,9 +83,9 @@ def screen_healthy(
                     found[at] = _START_OR_STOP
             found[first:stop] = [STANDSTILL] * (stop - first)
 
-    used = np.array([trouble is None for found in troubles for trouble in found], dtype=bool)
+    used = np.array([exclusion is None for found in exclusions for exclusion in found], dtype=bool)
     if not used.any():
-        return None, troubles
+        return None, exclusions
     level, roughness = (
         np.vstack([one.level for one in surveys]),
         np.vstack([one.roughness for one in surveys]),
@@ -98,19 +100,19 @@ def screen_healthy(
         transition=transition,
         usual=usual,
     )
-    return screening, troubles
+    return screening, exclusions
 
 
-def describe_left_out(survey: Survey, troubles: Sequence[Trouble | None], layout: Layout) -> list[str]:
+def describe_left_out(survey: Survey, exclusions: Sequence[Exclusion | None], layout: Layout) -> list[str]:
     """A line for each cause. Starts and stops go with their standstill."""
     lines = []
-    for label in dict.fromkeys(trouble.label for trouble in troubles if trouble):
-        marked = np.array([trouble is not None and trouble.label == label for trouble in troubles])
+    for label in dict.fromkeys(exclusion.label for exclusion in exclusions if exclusion):
+        marked = np.array([exclusion is not None and exclusion.label == label for exclusion in exclusions])
         spans = [
             f"{clock(survey.starts[first])} to {clock(survey.starts[stop - 1] + layout.seconds)}"
             for first, stop in runs(marked)
         ]
-        cause = next(trouble.cause for trouble in troubles if trouble and trouble.label == label)
+        cause = next(exclusion.cause for exclusion in exclusions if exclusion and exclusion.label == label)
         where = "all of it" if marked.all() else ", ".join(spans)
         lines.append(
             f"{where}: {'a standstill, with any start or stop' if label == STANDSTILL.label else cause}"
@@ -124,16 +126,22 @@ def runs(marked: np.ndarray) -> list[tuple[int, int]]:
 
 
 def _usual_problems(surveys: Sequence[Survey]) -> list[tuple[str, str]]:
-    """Those of many recordings. A channel that hardly updates shows as dead, held or stuck by turns."""
+    """The channels and kinds of problem that many recordings have. A slow channel is dead, held or stuck by turns."""
     recordings: Counter[tuple[str, str]] = Counter()
     for one in surveys:
         # While every channel is constant the machine may be off, which says nothing of any one channel.
         seen = [found for found, level in zip(one.problems, one.level, strict=True) if level.any()]
         counts = Counter((problem.channel, problem.kind) for found in seen for problem in found)
+        # A machine's own strokes may clip in few of its windows, but again and again.
+        strokes = len(
+            runs(np.array([any(one.kind == "clipped" for one in found) for found in seen], dtype=bool))
+        )
         recordings.update(
-            key
-            for key, count in counts.items()
-            if count >= max(2, _USUAL_SHARE * len(seen)) or count == len(seen)
+            (channel, kind)
+            for (channel, kind), count in counts.items()
+            if count >= max(2, _USUAL_SHARE * len(seen))
+            or count == len(seen)
+            or (kind == "clipped" and min(count, strokes) >= _USUAL_STROKES)
         )
     usual = []
     for (channel, kind), count in recordings.items():
@@ -149,16 +157,16 @@ def _usual_problems(surveys: Sequence[Survey]) -> list[tuple[str, str]]:
 
 def _standstills(
     surveys: Sequence[Survey],
-    troubles: Sequence[Sequence[Trouble | None]],
+    exclusions: Sequence[Sequence[Exclusion | None]],
     live: np.ndarray,
     faint: float,
     shortest: int,
 ) -> list[np.ndarray]:
     """Stretches far under their own recording's running level, and recordings that hold nothing else."""
     still, running = [], {}
-    for number, (one, found) in enumerate(zip(surveys, troubles, strict=True)):
+    for number, (one, found) in enumerate(zip(surveys, exclusions, strict=True)):
         idle = np.zeros(len(found), dtype=bool)
-        if (working := np.array([trouble is None for trouble in found], dtype=bool)).any():
+        if (working := np.array([exclusion is None for exclusion in found], dtype=bool)).any():
             level = np.quantile(one.level[working], _RUNNING_QUANTILE, axis=0, method="lower") * live
             loud = working & most(one.level >= level / 2, live)
             running[number] = level, np.median(one.roughness[loud if loud.any() else working], axis=0)
@@ -170,9 +178,9 @@ def _standstills(
     order = sorted(running, key=lambda number: np.log(running[number][0][live] + 1e-30).sum())
     for place, (lower, higher) in enumerate(itertools.pairwise(order)):
         level, roughness = running[lower]
-        if stands_still(level[None], roughness[None], *running[higher], faint**1.5)[0] and 2 * place < len(
-            order
-        ):
+        if stands_still(level[None], roughness[None], *running[higher], faint**WHOLLY_STILL)[
+            0
+        ] and 2 * place < len(order):
             for number in order[: place + 1]:
                 still[number][:] = True
     return still

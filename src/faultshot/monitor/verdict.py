@@ -19,6 +19,8 @@ class Reason:
 
 @dataclass(frozen=True)
 class Verdict:
+    """The label, score and reasons for a recording or a stretch."""
+
     file: str
     label: str
     score: float

@@ -13,9 +13,9 @@ from torch import Tensor
 from faultshot.errors import InputError
 from faultshot.monitor.layout import Layout
 from faultshot.parts.rows import IGNORED_TAIL
-from faultshot.recordings.channels import numbered
-from faultshot.recordings.conform import match_channels, open_matched, resample
-from faultshot.recordings.recording import ReadOptions, Recording, Samples
+from faultshot.recordings.channels import choose_channels, numbered
+from faultshot.recordings.conform import match_channels, open_matched, resample, select_channels
+from faultshot.recordings.recording import MAX_RATE, MIN_RATE, ReadOptions, Recording, Samples
 from faultshot.recordings.sensor_checks import Problem, find_problems
 from faultshot.recordings.source import Block, Source, same_rate
 
@@ -27,7 +27,7 @@ _HUGE = 1e12
 
 
 @dataclass(frozen=True, eq=False)
-class Batch:
+class WindowBatch:
     windows: Tensor
     """May hold none, to report `skipped`."""
     starts: np.ndarray
@@ -58,7 +58,13 @@ def source_for(given: Readable, layout: Layout, options: ReadOptions) -> Source:
             f"Give a file's path, a NumPy array or a faultshot.Recording, not a {type(given).__name__}"
         )
     source = Source.of(given) if isinstance(given, Recording) else given
-    return match_channels(source, layout.channels, layout.units)
+    if not MIN_RATE <= source.sample_rate <= MAX_RATE:
+        raise InputError(
+            f"{source.name} has a sample rate of {source.sample_rate:g}: give its samples per second"
+        )
+    if options.channels:
+        source = select_channels(source, choose_channels(source.name, source.channels, options))
+    return match_channels(source, layout.channels, layout.units, chosen_by_user=bool(options.channels))
 
 
 def _recording_of(samples: np.ndarray, rate: float | None) -> Recording:
@@ -78,7 +84,7 @@ def mirrored(samples: np.ndarray, length: int) -> np.ndarray:
     return np.pad(samples, padding, mode="symmetric")
 
 
-def window_batches(source: Source, layout: Layout) -> Iterator[Batch]:
+def window_batches(source: Source, layout: Layout) -> Iterator[WindowBatch]:
     """Windows lie end to end, and never span a gap."""
     ratio = (
         1.0 if same_rate(source.sample_rate, layout.sample_rate) else source.sample_rate / layout.sample_rate
@@ -91,19 +97,21 @@ def window_batches(source: Source, layout: Layout) -> Iterator[Batch]:
     cutter = _Cutter(layout.window, source.sample_rate / ratio)
     size = max(1, _VALUES_PER_BATCH // (layout.window * len(layout.channels)))
 
-    def batch(windows: np.ndarray, starts: np.ndarray, fresh: np.ndarray) -> Batch:
+    def batch(windows: np.ndarray, starts: np.ndarray, fresh: np.ndarray) -> WindowBatch:
         windows = np.array(windows)
         if checker:
             problems = [checker.problems_at(start) for start in starts]
         else:
             problems = find_problems(windows, source.channels, source.sample_rate)
-        return Batch(torch.from_numpy(windows).nan_to_num_().clamp_(-_HUGE, _HUGE), starts, fresh, problems)
+        return WindowBatch(
+            torch.from_numpy(windows).nan_to_num_().clamp_(-_HUGE, _HUGE), starts, fresh, problems
+        )
 
     found = False
     for windows, starts, fresh, skipped in cutter.cut(blocks):
         found |= not skipped
         if skipped:
-            yield Batch(torch.zeros(0), starts, fresh, [], skipped)
+            yield WindowBatch(torch.zeros(0), starts, fresh, [], skipped)
         for first in range(0, len(windows), size):
             yield batch(*(part[first : first + size] for part in (windows, starts, fresh)))
     if not found and cutter.longest is not None:

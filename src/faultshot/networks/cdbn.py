@@ -22,7 +22,7 @@ class ConvolutionalRbm(PooledConvolution, kind="convolutional_rbm"):
 
     def hidden_chances(self, visible: Tensor) -> Tensor:
         """The chance that each hidden unit is on: a softmax over its block and the state with all off."""
-        blocks = self.blocks(self.analyse(visible))
+        blocks = self.blocks(self.encode(visible))
         largest = functools.reduce(torch.maximum, blocks.unbind(2)).clamp_min(0)
         odds = blocks.sub_(largest.unsqueeze(2)).clamp_min_(-40).exp_()
         total = functools.reduce(torch.Tensor.add_, odds.unbind(2), largest.neg_().clamp_min_(-40).exp_())
@@ -48,7 +48,7 @@ class ConvolutionalRbm(PooledConvolution, kind="convolutional_rbm"):
         The hidden biases are also pulled so that each pooling unit is on with the chance `activity`.
         """
         chances = self.hidden_chances(visible)
-        fantasy = self.synthesise(self.sample_hidden(chances, generator))
+        fantasy = self.decode(self.sample_hidden(chances, generator))
         fantasy_chances = self.hidden_chances(fantasy)
         correlations = self.correlation(fantasy, fantasy_chances) - self.correlation(visible, chances)
         active, fantasy_active = chances.mean(0).mean(0), fantasy_chances.mean(0).mean(0)

@@ -23,16 +23,16 @@ class ConvolutionalAutoencoder(PooledConvolution, kind="convolutional_autoencode
         precision of `masked`.
         """
         size = (1, self.pool)
-        peaks, places = functional.max_pool2d(as_image(self.analyse(masked)), size, return_indices=True)
+        peaks, places = functional.max_pool2d(as_image(self.encode(masked)), size, return_indices=True)
 
         def unpool(values: Tensor) -> Tensor:
             return as_map(functional.max_unpool2d(as_image(values), places, size))
 
         codes = _tanh_(as_map(peaks))
         hidden = unpool(codes)
-        residual = self.synthesise(hidden) - clean
+        residual = self.decode(hidden) - clean
         at_output = (residual * (2 / residual.numel())).to(masked.dtype)
-        at_codes = self.analyse(at_output, biased=False).gather(1, as_map(places))
+        at_codes = self.encode(at_output, biased=False).gather(1, as_map(places))
         at_peaks = at_codes.addcmul_(at_codes, codes.square_(), value=-1)
         gradients = Gradients(
             self.correlation(at_output, hidden) + self.correlation(masked, unpool(at_peaks)),

@@ -48,19 +48,19 @@ class PooledConvolution(Stage):
         raise NotImplementedError
 
     def forward(self, rows: Tensor) -> Tensor:
-        return self.pooled(self.analyse(self.visible(rows))).mT
+        return self.pooled(self.encode(self.visible(rows))).mT
 
     def visible(self, rows: Tensor) -> Tensor:
         """Rows as a map, filled up with zeros to a whole number of blocks."""
         missing = -rows.shape[2] % self.pool
         return functional.pad(rows.mT, (0, 0, 0, missing)) if missing else rows.mT
 
-    def analyse(self, visible: Tensor, biased: bool = True) -> Tensor:
+    def encode(self, visible: Tensor, biased: bool = True) -> Tensor:
         weight, bias = self.weight.to(visible.dtype), self.hidden_bias.to(visible.dtype) if biased else None
         return as_map(functional.conv2d(as_image(visible), as_image(weight), bias, 1, self.padding))
 
-    def synthesise(self, hidden: Tensor) -> Tensor:
-        """The transpose of `analyse`."""
+    def decode(self, hidden: Tensor) -> Tensor:
+        """The transpose of `encode`."""
         weight, bias = self.weight.to(hidden.dtype), self.visible_bias.to(hidden.dtype)
         return as_map(functional.conv_transpose2d(as_image(hidden), as_image(weight), bias, 1, self.padding))
 

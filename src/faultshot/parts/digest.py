@@ -1,6 +1,8 @@
 """Content hashes, which name cached results and runs."""
 
+import hashlib
 import json
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,11 @@ def digest(*values: Any) -> str:
             state.update(json.dumps(value, sort_keys=True).encode())
         state.update(b"\0")
     return state.hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def derive_seed(*values: Any) -> int:

@@ -75,7 +75,7 @@ class Windows:
     def select(self, index: Tensor) -> "Windows":
         return replace(self, starts=self.starts[index], recording=self.recording[index])
 
-    def stretches(self) -> list[Tensor]:
+    def segments(self) -> list[Tensor]:
         """The gap-free runs of samples that overlapping windows cover, each (channels, time)."""
         starts = self.starts.sort().values
         breaks = (starts.diff() >= self.length).nonzero().flatten() + 1

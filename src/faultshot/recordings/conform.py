@@ -21,14 +21,14 @@ from faultshot.recordings.recording import ReadOptions, Recording
 from faultshot.recordings.resampling import resample_blocks
 from faultshot.recordings.source import Block, Source, same_rate
 
-Readable = TypeVar("Readable", Recording, Source)
+Signal = TypeVar("Signal", Recording, Source)
 
 _MAX_RATIO = 4096
 _DEAD_SIDE = 1e-3
 SLOWEST_CLOCK = 0.95
 
 
-def conform(given: Readable, sample_rate: float, channels: Sequence[str], units: Sequence[str]) -> Readable:
+def conform(given: Signal, sample_rate: float, channels: Sequence[str], units: Sequence[str]) -> Signal:
     if isinstance(given, Recording):
         return conform(Source.of(given), sample_rate, channels, units).read()
     return resample(match_channels(given, channels, units), sample_rate)
@@ -45,11 +45,16 @@ def open_matched(
 def match_channels(
     source: Source, channels: Sequence[str], units: Sequence[str], *, chosen_by_user: bool = False
 ) -> Source:
-    """By name. Failing that, by position, if one side has no names or the user picked the source's."""
+    """Select and order a source's channels to match a monitor's, and check their units.
+
+    They go by name. They go by position if one side has no names, or the user picked the source's: numbered
+    channels then always do, so that swapped cables can be put right.
+    """
     channels, units = tuple(channels), tuple(units)
     if channels == MONO:
         return replace(source, channels=channels, units=units, blocks=lambda: _mix(source))
-    chosen = find_channels(source.channels, channels)
+    reordered = chosen_by_user and are_unnamed(channels) and len(channels) == len(source.channels)
+    chosen = None if reordered else find_channels(source.channels, channels)
     positional = chosen_by_user or are_unnamed(channels) or are_unnamed(source.channels)
     if chosen is None and positional and len(channels) == len(source.channels):
         chosen = list(range(len(channels)))
@@ -64,16 +69,23 @@ def match_channels(
                 f"{source.name}: {source.channels[at]} is in {source.units[at]}, not in {unit}. "
                 f"Export it in {unit}, or pick other channels with {CHANNELS_OPTION}"
             )
+    return replace(select_channels(source, chosen), channels=channels, units=units)
 
-    def blocks() -> Iterator[Block]:
-        return (replace(block, samples=block.samples[chosen]) for block in source.blocks())
 
-    unchanged = chosen == list(range(len(source.channels)))
-    return replace(source, channels=channels, units=units, blocks=source.blocks if unchanged else blocks)
+def select_channels(source: Source, chosen: list[int]) -> Source:
+    """The channels at these positions."""
+    if chosen == list(range(len(source.channels))):
+        return source
+    return replace(
+        source,
+        channels=tuple(source.channels[at] for at in chosen),
+        units=tuple(source.units[at] for at in chosen),
+        blocks=lambda: (replace(block, samples=block.samples[chosen]) for block in source.blocks()),
+    )
 
 
 def resample(source: Source, sample_rate: float) -> Source:
-    """Downwards, or up by what a logger's clock may be off: a slower recording lacks frequencies that are needed."""
+    """Resample to `sample_rate`. A source over 5% slower is refused, since it lacks frequencies that are needed."""
     if same_rate(source.sample_rate, sample_rate):
         return replace(source, sample_rate=sample_rate)
     if source.sample_rate < SLOWEST_CLOCK * sample_rate:

@@ -14,6 +14,7 @@ _NEVER = re.compile(
     r"(\.|~\$).*|(read_?me|licen[cs]e|changelog|citation)(\.txt)?|thumbs\.db|attributes_\d+\.csv",
     re.IGNORECASE,
 )
+_TOOLS_FOLDER = re.compile(r"\..*|__MACOSX|__pycache__", re.DOTALL)
 _PERHAPS_PROSE = re.compile(r"(.*[\W_])?(read_?me|licen[cs]e|notes?|info|description)([\W_].*)?\.txt", re.I)
 
 
@@ -53,7 +54,7 @@ def list_recordings(folder: str | Path) -> list[Path]:
 def list_folders(folder: str | Path) -> list[Path]:
     """The folders directly in a folder, less hidden ones and those such as __MACOSX."""
     return [
-        path for path in _entries(Path(folder)) if not path.name.startswith((".", "__")) and path.is_dir()
+        path for path in _entries(Path(folder)) if not _TOOLS_FOLDER.fullmatch(path.name) and path.is_dir()
     ]
 
 

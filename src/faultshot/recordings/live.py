@@ -35,7 +35,15 @@ def open_live(
 ) -> Source:
     """Open a path, or "-" for standard input, with a monitor's channels. Waits until the rate is known.
 
-    `on_stall` is called once for each silence of `stall_seconds`. Only text logs are followed.
+    Args:
+        source: The path, or "-".
+        options: How to read it.
+        channels: The monitor's.
+        units: Of those.
+        on_stall: Is called once for each silence of `stall_seconds`.
+        stall_seconds: See `on_stall`.
+        raw: The format of audio that has no header.
+        follow: Wait at the end of a text log for more. No other file is followed.
     """
     path, name, notes = Path(source), "standard input" if source == "-" else source, list[str]()
     if source == "-":

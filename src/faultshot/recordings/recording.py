@@ -24,8 +24,11 @@ class ReadOptions:
     """What a user can say about a file that the file does not say itself."""
 
     channels: tuple[str, ...] | None = None
+    """The columns to read."""
     sensor: str | None = None
+    """The sensor, or a workbook's sheet, where a file holds several."""
     rate: float | None = None
+    """The samples per second of a file that has no clock."""
     expected: tuple[str, ...] = ()
     """A monitor's channels: read by default from a file that has them all."""
 
@@ -36,6 +39,8 @@ class ReadOptions:
 
 @dataclass(frozen=True, eq=False)
 class Recording:
+    """Gap-free segments shaped (channels, time), with their rate, channel names and units."""
+
     name: str
     segments: tuple[Samples, ...]
     sample_rate: float

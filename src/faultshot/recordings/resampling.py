@@ -8,7 +8,7 @@ import soxr
 from faultshot.recordings.recording import Samples
 from faultshot.recordings.source import Block, Source
 
-_FILTER_REACH = 128
+_FLUSH_SAMPLES = 128
 """In output samples."""
 
 
@@ -40,7 +40,7 @@ class _Run:
         return self._resample(samples, last=False)
 
     def finish(self) -> list[Block]:
-        padding = round(_FILTER_REACH / self.ratio)
+        padding = round(_FLUSH_SAMPLES / self.ratio)
         return self._resample(self.last.repeat(padding, axis=1), last=True)
 
     @np.errstate(all="ignore")  # The sensor checks report non-finite samples.

@@ -1,8 +1,8 @@
 """Runs grouped into setups that differ by seed and fold alone, and the settings that tell the setups apart."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Any, TypeVar
@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from faultshot.evaluation.interval import mean_interval
+from faultshot.parts.digest import digest
 from faultshot.reporting.run_folders import SavedRun
 from faultshot.reporting.settings import augmentation_names, flat_settings, method_name, setting_text
 
@@ -26,12 +27,12 @@ GIVEN = {"window": "samples a window", "shots": "shots"}
 
 _NO_EFFECT = {"seed", "out", "name", "pictures", "logger", "overrides", "provenance"}
 _HASHES = ("provenance.source", "provenance.data")
+_OF_READING = ("channels", "sensor", "rate", "sample_rate", "machines", "truth", "healthy")
 _OF_THE_METHOD = ("model.", "scorer", "augment")
 _IMPLIED = (
     *_OF_THE_METHOD,
     "scenario.",
     "data.root",
-    "data.machine",
     "window",
     "provenance.",
     "budget.seeds",
@@ -134,10 +135,14 @@ class Comparison:
 
     @property
     def shared(self) -> str:
-        """The data, and the method and scenario where all setups have the same."""
+        """The data, and the method, scenario, window and budget where all setups have the same."""
         simulated_first = sorted(self.setups, key=lambda setup: not setup.results["simulated"])
         data = "; ".join(dict.fromkeys(setup.text("data") for setup in simulated_first))
         same = {key: self.setups[0].text(key) for key in ("method", "scenario") if key not in self.differing}
+        windows = {setup.text("window") for setup in self.setups}
+        budgets = {_budget(setup.runs[0].config) for setup in self.setups if setup.results["train_steps"]}
+        for key, values in ("window", windows), ("budget", budgets):
+            same[key] = values.pop() if len(values) == 1 else ""
         return ". ".join(
             f"{key.capitalize()}: {text}" for key, text in ({"data": data} | same).items() if text
         )
@@ -153,10 +158,10 @@ class Comparison:
         """The settings that differ, less those that merely follow from another."""
         keys = self._varying([])
         overridden = {key.lstrip("+~") for setup in self.setups for key in setup.runs[0].config["overrides"]}
-        chosen = [key for key in keys if not key.startswith(_IMPLIED)]
+        chosen = [key for key in keys if not _is_implied(key)]
         # Unequal windows are shown even where they follow from the method.
         chosen += [key for key in self._varying([*PLACE, "data.window"]) if key == "window"]
-        typed = [key for key in keys if key.startswith(_IMPLIED) and (key in overridden or key == "augment")]
+        typed = [key for key in keys if _is_implied(key) and (key in overridden or key == "augment")]
         chosen += [key for key in self._varying(["method", *PLACE]) if key in typed]
         while rest := self._varying(chosen):
             chosen.append(
@@ -232,7 +237,7 @@ class Comparison:
 
 def compare(runs: Iterable[SavedRun]) -> list[Comparison]:
     """A comparison for each task. A repeat of a job adds no evidence, so each seed of a fold counts once."""
-    finished = [run for run in runs if run.results]
+    finished = list(_with_distinct_data([run for run in runs if run.results]))
     same = group_by(finished, lambda run: json.dumps(_effective(run.config), sort_keys=True, default=str))
     setups = [Setup(list({_replicate(run): run for run in some}.values())) for some in same.values()]
     setups.sort(key=lambda setup: (setup.kind, setup.text("method")))
@@ -259,10 +264,43 @@ def is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
 
+def _is_implied(key: str) -> bool:
+    return key.startswith(_IMPLIED) or key == "data.machine"
+
+
+def _with_distinct_data(runs: Sequence[SavedRun]) -> Iterator[SavedRun]:
+    """Other recordings under the same folder name are another data set, and get a name of their own."""
+
+    def as_read(run: SavedRun) -> str:
+        return json.dumps([run.results["data"], *map(run.config["data"].get, _OF_READING)])
+
+    def content(run: SavedRun) -> str:
+        return digest(run.config["provenance"].get("data"))
+
+    for namesakes in group_by(runs, as_read).values():
+        versions = group_by(namesakes, content)
+        roots = {str(some[0].config["data"].get("root")) for some in versions.values()}
+        for version, some in versions.items():
+            mark = some[0].config["data"].get("root") if len(roots) == len(versions) else version[:6]
+            title = some[0].results["data"] + f" ({mark})" * (len(versions) > 1)
+            yield from (replace(run, results=run.results | {"data": title}) for run in some)
+
+
 def _effective(config: dict[str, Any]) -> dict[str, Any]:
     flat = flat_settings(config)
     flat.pop(FOLD, None)
     return {key: flat[key] for key in flat if key.partition(".")[0] not in _NO_EFFECT or key in _HASHES}
+
+
+def _budget(config: dict[str, Any]) -> str:
+    trainer = config.get("trainer", {})
+    lengths = {
+        "steps": trainer.get("max_steps") or config["budget"].get("steps"),
+        "epochs": trainer.get("max_epochs"),
+    }
+    return (
+        " or ".join(f"{count} {unit}" for unit, count in lengths.items() if count) or config["budget"]["name"]
+    )
 
 
 def _replicate(run: SavedRun) -> tuple[int, int]:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from faultshot.errors import InputError
 from faultshot.files import write_whole
-from faultshot.monitor.spreadsheet import csv_text
 from faultshot.reporting import comparison_tables as tables
 from faultshot.reporting import published
 from faultshot.reporting.comparison import (
@@ -17,11 +16,12 @@ from faultshot.reporting.comparison import (
     setting_name,
 )
 from faultshot.reporting.comparison_sections import comparison_sections
-from faultshot.reporting.document import Page, Section, count
+from faultshot.reporting.document import Page, PageSection, count
 from faultshot.reporting.latex import latex_table
 from faultshot.reporting.run_folders import SavedRun, load_runs
 from faultshot.reporting.run_tables import MONITOR_MEANINGS, MONITOR_RATES
 from faultshot.reporting.scoreboards import TEST_COLUMNS, scoreboards
+from faultshot.spreadsheet import csv_text
 
 _FILES = ("report.html", "results.csv", "jobs.csv", "tests.csv", "tables")
 _OPEN_SETUPS = 30
@@ -37,7 +37,7 @@ def write_comparison(folders: Sequence[Path], out: Path) -> Path:
     out.mkdir(parents=True, exist_ok=True)
     comparisons = compare(runs)
     missing = tables.left_out(runs)
-    sections = [Section("Failed and unfinished jobs", tables=[missing])] if missing.rows else []
+    sections = [PageSection("Failed and unfinished jobs", tables=[missing])] if missing.rows else []
     tests = []
     for name in (f"{task}{kind}.tex" for task in SCORES for kind in ("", "_summary")):
         (out / "tables" / name).unlink(missing_ok=True)  # An earlier comparison's, which this one may lack.
@@ -45,7 +45,7 @@ def write_comparison(folders: Sequence[Path], out: Path) -> Path:
         overview, boards = tables.overview(comparison), scoreboards(comparison)
         overview = replace(overview, folded=len(overview.rows) > _OPEN_SETUPS)
         shown = [board.table for board in boards.values()]
-        sections.append(Section(f"{comparison.task.capitalize()} results", tables=[*shown, overview]))
+        sections.append(PageSection(f"{comparison.task.capitalize()} results", tables=[*shown, overview]))
         sections += comparison_sections(comparison, out / "pictures")
         caution = " ".join([f"{comparison.shared}.", *comparison.inequalities, *tables.cautions(runs)])
         for name, board in boards.items():
@@ -57,9 +57,9 @@ def write_comparison(folders: Sequence[Path], out: Path) -> Path:
         if any(published.repeats_a_paper(setup.results) for setup in comparison.setups)
     ]
     sections += [
-        Section("The papers' own figures", published.CAUTION, tables=theirs),
-        Section("Runs", tables=[tables.linked_jobs(runs, out / "report.html")] if comparisons else []),
-        Section("Settings", tables=[tables.shared_settings(comparison) for comparison in comparisons]),
+        PageSection("The papers' own figures", published.CAUTION, tables=theirs),
+        PageSection("Runs", tables=[tables.linked_jobs(runs, out / "report.html")] if comparisons else []),
+        PageSection("Settings", tables=[tables.shared_settings(comparison) for comparison in comparisons]),
     ]
     names = dict.fromkeys(str(run.config["name"]) for run in runs if "name" in run.config)
     title = f"Comparison of {count(len(runs), 'run')}: {', '.join(names)}"

@@ -18,7 +18,7 @@ from faultshot.reporting.comparison import (
     is_number,
 )
 from faultshot.reporting.comparison_pictures import ScoreGrid, bars_size, draw_bars, draw_curves
-from faultshot.reporting.document import Picture, Section
+from faultshot.reporting.document import PageSection, Picture
 
 MOST_CURVES = 16
 MOST_BARS = 60
@@ -29,7 +29,7 @@ _AXES = {
 }
 
 
-def comparison_sections(comparison: Comparison, pictures: Path) -> Iterator[Section]:
+def comparison_sections(comparison: Comparison, pictures: Path) -> Iterator[PageSection]:
     """Curves where a number was swept, and bars for the setups that lie on no curve."""
     scored = [setup for setup in comparison.setups if setup.score]
     on_curves: set[Setup] = set()
@@ -57,7 +57,7 @@ def comparison_sections(comparison: Comparison, pictures: Path) -> Iterator[Sect
     yield _feature_spaces(comparison)
 
 
-def _verdicts(comparison: Comparison) -> Section:
+def _verdicts(comparison: Comparison) -> PageSection:
     """With one data set, the table of every setup says the same."""
     places = group_by(comparison.setups, comparison.place)
     grids = [
@@ -68,11 +68,12 @@ def _verdicts(comparison: Comparison) -> Section:
                 place: {s: rate for s in setups if (rate := s.estimate(key))}
                 for place, setups in places.items()
             },
+            lower_is_better=key == "false_alarm_rate",
         )
         for key, name in tables.rates(comparison).items()
         if len(places) > 1
     ]
-    return Section(f"Verdicts on whole files: {comparison.task}", tables=grids)
+    return PageSection(f"Verdicts on whole files: {comparison.task}", tables=grids)
 
 
 def _curves(comparison: Comparison, setups: Sequence[Setup], key: str) -> list[list[Setup]]:
@@ -82,7 +83,7 @@ def _curves(comparison: Comparison, setups: Sequence[Setup], key: str) -> list[l
     return [row for row in rows if len(row) >= (2 if key == FRACTION else 3)]
 
 
-def _sensitivity(comparison: Comparison, key: str, curves: list[list[Setup]], album: Album) -> Section:
+def _sensitivity(comparison: Comparison, key: str, curves: list[list[Setup]], album: Album) -> PageSection:
     for sampling, rows in group_by(curves, lambda curve: curve[0].text(SAMPLING)).items():
         contiguous = sampling == "contiguous"
         lines = {
@@ -108,10 +109,12 @@ def _sensitivity(comparison: Comparison, key: str, curves: list[list[Setup]], al
         caption += " " + _interval_caption(_score(setup) for row in rows for setup in row)
         with album.draw(f"sensitivity_{sampling}", title, caption, (7.6, 3.6 + 0.1 * len(lines))) as figure:
             draw_curves(figure, lines, x_label, f"{comparison.score_name} (%)", theirs)
-    return Section("How much healthy data is needed?", pictures=list(album.pictures.values()))
+    return PageSection("How much healthy data is needed?", pictures=list(album.pictures.values()))
 
 
-def _trend(comparison: Comparison, key: str, curves: list[list[Setup]], album: Album, place: str) -> Section:
+def _trend(
+    comparison: Comparison, key: str, curves: list[list[Setup]], album: Album, place: str
+) -> PageSection:
     lines = {comparison.label(row[0], [key]): [(s.settings[key], _score(s)) for s in row] for row in curves}
     subject, x_label = _AXES.get(key, (key, key))
     title = ": ".join(filter(None, [f"{comparison.score_name} by {subject}", place]))
@@ -119,23 +122,23 @@ def _trend(comparison: Comparison, key: str, curves: list[list[Setup]], album: A
     caption = _interval_caption(map(_score, comparison.setups))
     with album.draw(name, title, caption, (7.6, 3.6 + 0.1 * len(lines))) as figure:
         draw_curves(figure, lines, x_label, f"{comparison.score_name} (%)", {})
-    return Section(title, pictures=list(album.pictures.values()))
+    return PageSection(title, pictures=list(album.pictures.values()))
 
 
 def _interval_caption(estimates: Iterable[Estimate]) -> str:
     return tables.interval_note(list(estimates)).replace("† ", "")
 
 
-def _side_by_side(comparison: Comparison, album: Album) -> Iterator[Section]:
-    def section(name: str, subject: str, grid: ScoreGrid, theirs: dict[Setup, float]) -> Section:
+def _side_by_side(comparison: Comparison, album: Album) -> Iterator[PageSection]:
+    def section(name: str, subject: str, grid: ScoreGrid, theirs: dict[Setup, float]) -> PageSection:
         title = f"{comparison.score_name} by {subject}"
         table = tables.score_grid(comparison, f"{title}, in %", grid)
         if len(table.rows) > MOST_BARS:
-            return Section(title, tables=[table])
+            return PageSection(title, tables=[table])
         caption = _interval_caption(each for column in grid.values() for each in column.values())
         with album.draw(name, title, caption, bars_size(comparison, grid)) as figure:
             draw_bars(figure, comparison, grid, theirs)
-        return Section(title, "", [album.pictures[name]], [table] if name == "machines" else [])
+        return PageSection(title, "", [album.pictures[name]], [table] if name == "machines" else [])
 
     by_place = group_by(comparison.setups, comparison.place)
     grid = {place: {setup: _score(setup) for setup in setups} for place, setups in by_place.items()}
@@ -149,10 +152,10 @@ def _side_by_side(comparison: Comparison, album: Album) -> Iterator[Section]:
                 machines.setdefault(column, {})[setup] = estimate
     if len(machines) > len(grid):
         yield section("machines", "machine", machines, {})
-    yield Section(f"{comparison.task.capitalize()} in detail", tables=tables.breakdowns(comparison))
+    yield PageSection(f"{comparison.task.capitalize()} in detail", tables=tables.breakdowns(comparison))
 
 
-def _feature_spaces(comparison: Comparison) -> Section:
+def _feature_spaces(comparison: Comparison) -> PageSection:
     shown = []
     for setup in sorted(comparison.setups, key=comparison.place):
         paths = (run.path / "pictures" / "tsne.png" for run in setup.runs)
@@ -161,7 +164,7 @@ def _feature_spaces(comparison: Comparison) -> Section:
         "Test windows' features laid out in a plane by t-SNE, for one seed of each setup, as in Fig. 6 of the "
         "printer paper. Conditions that mix here are hard to tell apart; sizes and gaps are not to scale."
     )
-    return Section("Feature spaces", text, shown[:MOST_FEATURE_SPACES], side_by_side=True)
+    return PageSection("Feature spaces", text, shown[:MOST_FEATURE_SPACES], side_by_side=True)
 
 
 def _score(setup: Setup) -> Estimate:

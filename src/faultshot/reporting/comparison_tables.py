@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from faultshot.monitor.spreadsheet import csv_text
 from faultshot.reporting.comparison import (
     FRACTION,
     PLACE,
@@ -22,6 +21,7 @@ from faultshot.reporting.document import QUICK_NOTICE, SIMULATED_NOTICE, Cell, P
 from faultshot.reporting.run_folders import SavedRun
 from faultshot.reporting.run_tables import CLASS_COLUMNS, MONITOR_RATES, RATES, VALIDATION, machine_columns
 from faultshot.reporting.settings import setting_text
+from faultshot.spreadsheet import csv_text
 
 _OTHER_MEASURES = (*MONITOR_RATES, *RATES, *(key for key, _ in VALIDATION.values()))
 _OPEN_JOBS = 12
@@ -114,16 +114,23 @@ def linked_jobs(runs: Sequence[SavedRun], page: Path) -> PageTable:
     )
 
 
-def score_grid(comparison: Comparison, title: str, grid: Mapping[str, Mapping[Setup, Estimate]]) -> PageTable:
-    """Setups down and the grid's keys across, with the highest mean of each column in bold."""
+def score_grid(
+    comparison: Comparison,
+    title: str,
+    grid: Mapping[str, Mapping[Setup, Estimate]],
+    lower_is_better: bool = False,
+) -> PageTable:
+    """Setups down and the grid's keys across, with the best mean of each column in bold."""
     cells: dict[str, dict[str, Cell]] = {comparison.label(setup, PLACE): {} for setup in comparison.setups}
     for column, estimates in grid.items():
-        highest = max((estimate.mean for estimate in estimates.values()), default=0)
+        best = (min if lower_is_better else max)(
+            (estimate.mean for estimate in estimates.values()), default=0
+        )
         for setup, estimate in estimates.items():
-            cells[comparison.label(setup, PLACE)][column] = estimate_cell(estimate, estimate.mean == highest)
+            cells[comparison.label(setup, PLACE)][column] = estimate_cell(estimate, estimate.mean == best)
     note = interval_note([estimate for estimates in grid.values() for estimate in estimates.values()])
     rows = [[label, *(row.get(column, "–") for column in grid)] for label, row in cells.items()]
-    return PageTable(title, ["Setup", *grid], rows, f"{note} Bold marks the highest mean of a column.")
+    return PageTable(title, ["Setup", *grid], rows, f"{note} Bold marks the best mean of a column.")
 
 
 def breakdowns(comparison: Comparison) -> list[PageTable]:

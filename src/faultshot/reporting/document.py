@@ -51,7 +51,7 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Section:
+class PageSection:
     title: str
     text: str = ""
     pictures: Sequence[Picture] = ()
@@ -73,7 +73,7 @@ class Page:
     kind: Literal["run", "comparison", "trend"]
     title: str
     facts: dict[str, str]
-    sections: Sequence[Section]
+    sections: Sequence[PageSection]
     figures: Sequence[Headline] = ()
     notices: list[str] = field(default_factory=list)
 

@@ -1,5 +1,7 @@
 """Tables as LaTeX, in which users' names stay text."""
 
+import re
+
 from faultshot.errors import printable
 from faultshot.reporting.document import Cell, PageTable
 
@@ -14,10 +16,11 @@ _ESCAPES = str.maketrans(
         "|": r"\textbar{}",
         # After a line's end, these two would be read as options of the break.
         "[": "{[}",
-        "*": r"$^{*}$",
+        "*": "{*}",
         "±": r"$\pm$",
         "†": r"$^{\dagger}$",
         "–": "--",
+        "\0": "{}",  # Between hyphens, which would join into a dash.
     }
 )
 _MOST_ON_ONE_LINE = 2
@@ -48,7 +51,7 @@ def latex_table(table: PageTable, label: str, caution: str) -> str:
     rows = [rf"{' & '.join(map(cell, row))} \\" for row in table.rows]
     return "\n".join(
         [
-            r"% Needs \usepackage{booktabs,graphicx}",
+            r"% Needs \usepackage{booktabs,graphicx}. Names beyond Latin letters need XeLaTeX or LuaLaTeX.",
             r"\begin{table}",
             r"\centering",
             rf"\caption{{{_escape(f'{table.title}. {caution} {table.note}')}}}",
@@ -68,4 +71,4 @@ def latex_table(table: PageTable, label: str, caution: str) -> str:
 
 
 def _escape(text: str) -> str:
-    return printable(text).translate(_ESCAPES)
+    return re.sub(r"-(?=-)", "-\0", printable(text)).translate(_ESCAPES)

@@ -8,7 +8,7 @@ import numpy as np
 
 from faultshot.evaluation.outcome import Outcome
 from faultshot.files import replacing, write_whole
-from faultshot.monitor.spreadsheet import csv_text
+from faultshot.spreadsheet import csv_text
 
 
 def write_protocol_files(folder: Path, outcome: Outcome) -> None:

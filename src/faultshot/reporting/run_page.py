@@ -9,9 +9,9 @@ from faultshot.reporting.document import (
     QUICK_NOTICE,
     SIMULATED_NOTICE,
     Page,
+    PageSection,
     PageTable,
     Picture,
-    Section,
     count,
     percent,
 )
@@ -35,9 +35,9 @@ def write_run_page(
     settings = [[key, setting_text(value)] for key, value in flat_settings(config).items()]
     tables["config"] = PageTable("config.yaml", ["Setting", "Value"], settings, labels=2, folded=True)
 
-    def section(title: str, text: str, *names: str) -> Section:
+    def section(title: str, text: str, *names: str) -> PageSection:
         shown = [drawn[name] for name in names if name in drawn]
-        return Section(title, text, shown, [tables[name] for name in names if name in tables])
+        return PageSection(title, text, shown, [tables[name] for name in names if name in tables])
 
     exhibits = [name for name in drawn if name.startswith("exhibit")]
     barely_trained = facts["train_steps"] > 0 and config["budget"]["name"] == "quick"

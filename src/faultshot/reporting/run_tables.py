@@ -43,8 +43,8 @@ OPEN_VERDICTS = 30
 
 def headline(metrics: Metrics) -> list[Headline]:
     """The verdicts on whole files come first: they are what a user of the monitor gets."""
-    # A detector's false alarms and recall say the same as quiet and found.
-    repeated = ("quiet", "found") if "recall" in metrics else ()
+    # A detector's false alarms and recall say the same as quiet and found, unless clips were unjudged.
+    repeated = ("quiet", "found") if metrics.get("recall", -1) == metrics.get("found") else ()
     return [
         Headline(name, f"{percent(metrics[key])}%", MONITOR_MEANINGS[key])
         for key, name in MONITOR_RATES.items()
@@ -96,8 +96,11 @@ def missing_metrics(metrics: Metrics) -> list[str]:
             return [
                 f"Shorter than a window, and so in no accuracy: {count(len(short), 'test recording')} ({names})."
             ]
-        lacks = "test recordings" if len(metrics["conditions"]) > 1 else "faults to tell apart"
-        return [] if "accuracy" in metrics else [f"No accuracy: the data has no {lacks}."]
+        if len(metrics["conditions"]) == 1:
+            return [
+                "Trained on healthy recordings alone, with no faults to tell apart: any change is unknown."
+            ]
+        return [] if "accuracy" in metrics else ["No accuracy: the data has no test recordings."]
     by_machine = [f"No metrics for {name}: {why}" for name, why in metrics.get("unscored", {}).items()]
     if "official_score" in metrics:
         return by_machine

@@ -60,7 +60,7 @@ class Tracker:
     def finish(
         self, facts: RunFacts, outcome: Outcome, pictures: dict[str, Path], model_dir: Path | None
     ) -> None:
-        numbers = metric_values({**facts, **outcome.metrics}, self.config)
+        numbers = metric_values({**facts, **outcome.metrics})
         if self.other:
             logger = self.other(name="results")
             logger.log_metrics(numbers, 0)

@@ -67,11 +67,13 @@ class Episodes:
     _first: tuple[Place, Callable[[], Verdict]] | None = None
 
     def add(self, status: Status | None, weight: float, place: Place, verdict: Callable[[], Verdict]) -> None:
-        """Args:
-        status: What is not judged neither counts nor breaks a run.
-        weight: 1 for a snapshot, and a window's share of a stretch in a log.
-        place: Of the verdict.
-        verdict: Called only if it begins an episode, as reasons take time.
+        """Count one verdict towards beginning or clearing a lasting alarm.
+
+        Args:
+            status: What is not judged neither counts nor breaks a run.
+            weight: 1 for a snapshot, and a window's share of a stretch in a log.
+            place: Of the verdict.
+            verdict: Called only if it begins an episode, as reasons take time.
         """
         if status not in ("healthy", "alarm"):
             return

@@ -13,7 +13,7 @@ from faultshot.monitor.history import MOST_PAUSES
 from faultshot.monitor.profile import band_edges
 from faultshot.monitor.verdict import Verdict, clock
 from faultshot.reporting.canvas import Album
-from faultshot.reporting.document import SIMULATED_NOTICE, Cell, Headline, Page, PageTable, Section, count
+from faultshot.reporting.document import SIMULATED_NOTICE, Cell, Headline, Page, PageSection, PageTable, count
 from faultshot.reporting.trend import Point, Trend
 from faultshot.reporting.trend_alarms import IN_A_ROW, Place
 from faultshot.reporting.trend_picture import draw_trend
@@ -29,11 +29,13 @@ _SIMULATED_MONITOR = "This monitor was trained on simulated data."
 def csv_rows(
     trend: Trend, whole: Verdict, points: Iterable[Point], simulated: bool
 ) -> Iterator[list[object]]:
-    """Args:
-    trend: Gives the channels and bands.
-    whole: The verdict on one file.
-    points: Of that file.
-    simulated: Whether the monitor or the data is.
+    """One file's rows of the trend's CSV.
+
+    Args:
+        trend: Gives the channels and bands.
+        whole: The verdict on one file.
+        points: Of that file.
+        simulated: Whether the monitor or the data is.
     """
     layout, notes = trend.monitor.layout, "; ".join(whole.notes)
     edges = band_edges(layout)
@@ -59,28 +61,35 @@ def csv_rows(
 
 
 def write_page(trend: Trend, model: Path, path: Path) -> None:
-    """Args:
-    trend: That has judged all its files.
-    model: The monitor's folder.
-    path: Of the page.
+    """Write the trend's HTML page.
+
+    Args:
+        trend: That has judged all its files.
+        model: The monitor's folder.
+        path: Of the page.
     """
     name = printable(Path(os.path.commonpath([one.absolute() for one in trend.paths])).name) or "recordings"
     notices = [SIMULATED_NOTICE if trend.on_simulated_files else _SIMULATED_MONITOR] * trend.simulated
-    facts = {"Recordings": _recordings(trend), "Monitor": printable(str(model))}
+    facts = {"Recordings": describe_recordings(trend), "Monitor": printable(str(model))}
     with tempfile.TemporaryDirectory() as scratch:
         album = Album(Path(scratch), " ".join([*notices, facts["Recordings"]]), vector=False)
         picture = draw_trend(trend, album, f"Score and spectrum of {name}")
         sections = [
-            Section("Trend", pictures=[picture]),
-            Section("Alarms", _definition(trend), tables=_filled(_episodes(trend), _recurring(trend))),
-            Section(
+            PageSection("Trend", pictures=[picture]),
+            PageSection("Alarms", _definition(trend), tables=_filled(_episodes(trend), _recurring(trend))),
+            PageSection(
                 "Not judged",
                 "Nothing is known of the machine's condition at these times.",
                 tables=_filled(_pauses(trend), _failures(trend)),
             ),
-            Section("Files", "The verdicts of faultshot predict.", tables=[_files(trend)]),
+            PageSection("Files", "The verdicts of faultshot predict.", tables=[_files(trend)]),
         ]
         Page("trend", f"Trend of {name}", facts, sections, headlines(trend), notices).write(path)
+
+
+def is_trend_page(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b'content="faultshot trend"' in file.read(1024)
 
 
 def headlines(trend: Trend) -> list[Headline]:
@@ -89,7 +98,7 @@ def headlines(trend: Trend) -> list[Headline]:
     if lasting:
         began, first = lasting.began, lasting.first
         details = [f"in {began.name}"] * (str(began) != began.when)
-        details += [first.label, *(reason.text for reason in first.reasons[:1])]
+        details += [first.label, *(reason.text for reason in first.reasons)]
         alarm = Headline("Lasting alarm since", _short(began.when), printable("; ".join(details)))
     else:
         details = ["the latest verdicts are alarms, but too few so far"] * bool(episodes.run)
@@ -112,12 +121,13 @@ def headlines(trend: Trend) -> list[Headline]:
     return [*found, Headline("Files with an alarm", f"{alarms:,} of {len(trend.paths):,}", labels)]
 
 
-def _recordings(trend: Trend) -> str:
+def describe_recordings(trend: Trend) -> str:
     kinds = {"snapshot": len(trend.paths) - trend.logs, "log": trend.logs}
     text = " and ".join(count(number, kind) for kind, number in kinds.items() if number)
     if len(trend.paths) > 1:
         dated = trend.by_clock and any(column.first.time for column in trend.columns)
         text += f" in order of their {'clocks' if dated else 'names'}"
+        text += printable(f", from {trend.paths[0].name} to {trend.paths[-1].name}")
     return f"{text}, {clock(trend.seconds)} of recording"
 
 

@@ -13,8 +13,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from faultshot.errors import printable
-from faultshot.monitor.history import NO_DATA
-from faultshot.monitor.labels import IDLE
+from faultshot.monitor.labels import IDLE, NO_DATA
 from faultshot.monitor.picture import draw_waterfall, most_changed
 from faultshot.reporting.canvas import COLOURS, GREY, Album, add_legend, wrap
 from faultshot.reporting.document import Picture
@@ -91,14 +90,16 @@ class _Timeline:
 
 
 def draw_trend(trend: Trend, album: Album, title: str) -> Picture:
-    """Args:
-    trend: That has judged all its files.
-    album: Where the picture is saved.
-    title: Above it.
+    """Draw the score above the spectrum's waterfall.
+
+    Args:
+        trend: That has judged all its files.
+        album: Where the picture is saved.
+        title: Above it.
     """
     timeline, layout = _Timeline(trend), trend.monitor.layout
     # Every second column of the waterfall is the gap between two of the trend's, mostly of no width.
-    changes = np.full((2 * len(trend.columns) - 1, *trend.monitor.knowledge.profile.floor.shape), np.nan)
+    changes = np.full((2 * len(trend.columns) - 1, *trend.monitor.state.profile.floor.shape), np.nan)
     for at, column in enumerate(trend.columns):
         changes[2 * at] = np.nan if column.change is None else column.change
     shown = most_changed(changes, _MOST_CHANNELS) if np.isfinite(changes).any() else []

@@ -68,15 +68,12 @@ def machine_key(machine: str, metric: str) -> str:
     return config_key(f"machines.{machine}.{metric}")
 
 
-def metric_values(results: Mapping[str, Any], config: Mapping[str, Any]) -> dict[str, float]:
+def metric_values(results: Mapping[str, Any]) -> dict[str, float]:
     """The numbers of `metrics.json`, less those that only make sense as tables."""
     kept = {key: value for key, value in results.items() if key not in ("detectability", "seed")}
     values = {config_key(key): value for key, value in flatten(kept).items()}
     if "accuracy_interval" in results:
         values["accuracy_low"], values["accuracy_high"] = results["accuracy_interval"]
-    if "health_seconds" in results:
-        # A line plot takes its x axis from logged values, not from the config.
-        values["health_fraction"] = config["data"]["health_fraction"]
     return {
         key: value for key, value in values.items() if isinstance(value, int | float) and key != "simulated"
     }

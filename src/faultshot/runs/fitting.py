@@ -9,6 +9,7 @@ from functools import cached_property
 import torch
 
 from faultshot.data.module import DataModule, HealthyMachine
+from faultshot.data.sounds import SoundData
 from faultshot.errors import InputError
 from faultshot.heads.distance import Distance
 from faultshot.heads.residual import Residual
@@ -91,7 +92,10 @@ class FittedMachine:
 
 
 def fit_machines(task: Task, data: DataModule) -> Iterator[FittedMachine]:
+    several = isinstance(data, SoundData) and len(data.groups) > 1
     for examples, machines in data.machine_groups():
-        encoder = task.fitter.fit_row(task.settings.model.stages, examples)
+        prefix = f"{machines[0].name} " * several  # So that each machine's training has logs of its own.
+        stages = {prefix + name: step for name, step in task.settings.model.stages.items()}
+        encoder = task.fitter.fit_pipeline(stages, examples)
         for machine in machines:
             yield FittedMachine(task, machine, encoder)

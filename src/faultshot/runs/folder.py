@@ -60,7 +60,7 @@ class RunFolder:
         """A run that failed with no result gives way, so that the mended command can keep its `out`."""
         names = visible_files(self.path)
         return not names or (
-            "failed.txt" in names and names <= {"failed.txt", "config.yaml", "checkpoints", "wandb"}
+            "failed.txt" in names and names <= {"failed.txt", "config.yaml", "checkpoints", "wandb", "logs"}
         )
 
     def _read(self, name: str) -> dict[str, Any]:

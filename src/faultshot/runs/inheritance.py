@@ -2,17 +2,22 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from faultshot.data.signals import SignalData
 from faultshot.data.sounds import SoundData
 from faultshot.errors import InputError
-from faultshot.monitor.knowledge import same_samples
 from faultshot.monitor.labels import means_healthy
 from faultshot.monitor.monitor import Monitor
+from faultshot.monitor.state import same_samples
 from faultshot.monitor.windows import source_for
-from faultshot.recordings.conform import conform, resample
+from faultshot.recordings.conform import SLOWEST_CLOCK, conform, resample
 from faultshot.recordings.recording import ReadOptions, Recording
 
 Inherited = dict[str, list[Recording]]
+
+_PROBE = 256
+"""Samples that two recordings do not share by chance."""
 
 
 def inherit(folder: Path, data: SignalData | SoundData) -> Inherited:
@@ -36,9 +41,26 @@ def inherit(folder: Path, data: SignalData | SoundData) -> Inherited:
             moved = _label_in(data, recording) if isinstance(data, SignalData) else None
             if moved is None:
                 inherited.setdefault(label, []).append(recording)
+                if isinstance(data, SignalData):
+                    _stop_testing_on(data, recording)
             elif moved.casefold() != label.casefold():
                 data.notes.append(f"{recording.name} was enrolled as {label!r}, and now lies under {moved!r}")
     return inherited
+
+
+def _stop_testing_on(data: SignalData, enrolled: Recording) -> None:
+    """The monitor keeps what the user enrolled, so a test file that shares its samples would flatter the rates."""
+    samples = b"".join(segment[0].tobytes() for segment in enrolled.segments)
+    for one in data.tested:
+        if one.sample_rate < SLOWEST_CLOCK * enrolled.sample_rate:
+            continue
+        first = conform(one, enrolled.sample_rate, one.channels, one.units).segments[0][0]
+        probes = (first[at : at + _PROBE] for at in np.linspace(0, max(0, len(first) - _PROBE), 5, dtype=int))
+        if any(len(np.unique(probe)) > 2 and probe.tobytes() in samples for probe in probes):
+            data.test_files = [file for file in data.test_files if file.name != one.name]
+            data.notes.append(
+                f"{data.short_name(one)} was enrolled in enroll_from, so it gets no verdict here"
+            )
 
 
 def _label_in(data: SignalData, enrolled: Recording) -> str | None:

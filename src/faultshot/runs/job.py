@@ -16,7 +16,6 @@ from faultshot.data.sounds import SoundData
 from faultshot.errors import InputError, printable
 from faultshot.evaluation.outcome import RunFacts
 from faultshot.files import write_whole
-from faultshot.monitor.spreadsheet import csv_text
 from faultshot.monitor.storage import MANIFEST
 from faultshot.parts.digest import digest
 from faultshot.reporting.run_page import write_run_page
@@ -28,6 +27,7 @@ from faultshot.runs.protocols import evaluate
 from faultshot.runs.provenance import environment
 from faultshot.runs.settings import JobSettings
 from faultshot.runs.task import Task, TaskResult
+from faultshot.spreadsheet import csv_text
 from faultshot.training.cache import Cache
 from faultshot.training.fitting import Fitter
 from faultshot.training.identity import identify
@@ -47,7 +47,7 @@ class Finished:
             for name in ("accuracy", "official_score")
             if name in self.metrics
         ]
-        return f"{', '.join(figures) or 'No metrics'} on {self.metrics['data']} ({self.metrics['variant']})"
+        return f"{', '.join(figures) or 'Trained'} on {self.metrics['data']} ({self.metrics['variant']})"
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,9 @@ class Job:
         config = self.config | {"out": None, "overrides": None, "enroll_from": None}
         config["data"] = self.config["data"] | {"root": None}
         enrolled = {label: [digest(*one.segments) for one in some] for label, some in inherited.items()}
-        return digest(config, identify(self.settings.model), data.hashes, enrolled, self.source)
+        return digest(
+            config, identify(self.settings.model), data.hashes, data.left_out, enrolled, self.source
+        )
 
     def _complete(
         self,
@@ -220,6 +222,9 @@ def _print_monitors(out: Path, result: TaskResult, warnings: list[str]) -> None:
         right = [row.label == row.truth for row in result.outcome.predictions if row.truth]
         record = f" (right on {sum(right)} of {len(right)} test files: see predictions.csv)" if right else ""
         lines.append(f"Monitor: {out / 'model'}{'/<machine>' * (len(result.monitors) > 1)}{record}")
+        lines += [
+            "Next: faultshot predict MODEL FILE..., and faultshot enroll MODEL LABEL FILE for a fault"
+        ] * (not right)
     for line in lines:
         print(printable(line))
 

@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -13,6 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from faultshot.data.clips import Clip
 from faultshot.data.signals import SignalData
 from faultshot.data.sounds import SoundData
 from faultshot.errors import InputError
@@ -27,7 +27,6 @@ from faultshot.monitor.monitor import Monitor
 from faultshot.monitor.verdict import Verdict
 from faultshot.monitor.windows import Readable
 from faultshot.parts.examples import Examples
-from faultshot.recordings.recording import Recording
 from faultshot.recordings.source import Source
 from faultshot.runs.fitting import fit_machines
 from faultshot.runs.task import Task, TaskResult
@@ -59,7 +58,7 @@ def _diagnose(task: Task, data: SignalData) -> TaskResult:
         return TaskResult(outcome)
 
     monitor = fitted.monitor()
-    day_one = copy.copy(monitor)
+    before_enrolment = copy.copy(monitor)
     for label, recordings in data.recorded.items():
         for recording in recordings if label != data.healthy_label else ():
             fitted.enroll(monitor, label, Source.of(recording))
@@ -72,7 +71,9 @@ def _diagnose(task: Task, data: SignalData) -> TaskResult:
         verdict = _assess(monitor, name, source)[0]
         outcome.predictions.append(Prediction(name, truth, verdict.label, verdict.score))
         statuses.append(
-            _assess(day_one, name, source)[0].status if len(monitor.conditions) > 1 else verdict.status
+            _assess(before_enrolment, name, source)[0].status
+            if len(monitor.conditions) > 1
+            else verdict.status
         )
     faults = {*monitor.conditions, *data.recorded}
     outcome.metrics.update(monitor_rates(outcome.predictions, statuses, data.healthy_label, faults))
@@ -93,9 +94,8 @@ def _detect(task: Task, data: SoundData) -> TaskResult:
     statuses: list[str] = []
     embeddings: dict[str, dict[str, np.ndarray]] = {name: {} for name in monitors}
 
-    def judge(machine: str, clip: Path | Recording) -> Verdict:
-        name = clip.name if isinstance(clip, Recording) else str(clip)
-        verdict, embedding = _assess(monitors[machine], name, lambda: clip)
+    def judge(machine: str, clip: Clip) -> Verdict:
+        verdict, embedding = _assess(monitors[machine], clip.full_name, lambda: clip.readable)
         statuses.append(verdict.status)
         if embedding is not None:
             embeddings[machine][verdict.file] = embedding

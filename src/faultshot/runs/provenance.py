@@ -1,15 +1,14 @@
 """Which code, packages and files a result came from."""
 
 import functools
-import hashlib
 import subprocess
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 from shutil import which
 
-from faultshot.parts.digest import digest
-from faultshot.parts.source import code_digest
+from faultshot.parts.code_digest import code_digest
+from faultshot.parts.digest import digest, file_digest
 
 _PACKAGE = Path(__file__).parents[1]
 _LIBRARIES = (
@@ -18,6 +17,10 @@ _LIBRARIES = (
     "pytorch-lightning",
     "hydra-core",
     "numpy",
+    "scipy",
+    "torchmetrics",
+    "pydantic",
+    "soxr",
     "scikit-learn",
     "librosa",
     "pywavelets",
@@ -29,22 +32,17 @@ def source_digest(*modules: str) -> str:
     return code_digest({"faultshot.cli.configuration", *modules})
 
 
-def methods_digest() -> str:
-    """A hash of the code of every built-in method, for a sweep, whose jobs are not composed yet."""
+def methods_digest(*modules: str) -> str:
+    """A hash of the code of every built-in method and of these modules, for a sweep, whose jobs are yet to come."""
     paths = (
         path for package in ("features", "heads", "models") for path in (_PACKAGE / package).glob("*.py")
     )
-    return code_digest(
-        f"faultshot.{path.parent.name}.{path.stem}" for path in paths if path.stem != "__init__"
-    )
+    built_in = [f"faultshot.{path.parent.name}.{path.stem}" for path in paths if path.stem != "__init__"]
+    return code_digest([*built_in, *modules])
 
 
 def files_digest(files: Iterable[Path]) -> str:
-    contents = []
-    for path in files:
-        with path.open("rb") as file:
-            contents.append([path.name, hashlib.file_digest(file, "sha1").hexdigest()])
-    return digest(contents)
+    return digest([[path.name, file_digest(path)] for path in files])
 
 
 @functools.cache

@@ -25,7 +25,7 @@ from faultshot.training.trainable import Trainable
 from faultshot.training.trainer_settings import TrainerSettings
 
 
-class Method(Settings):
+class MethodSettings(Settings):
     name: str
     task: Literal["diagnosis", "detection"]
     published: bool = False
@@ -94,7 +94,7 @@ class JobSettings(Settings):
     out: Path | None
     data: InstanceOf[SignalData] | InstanceOf[SoundData]
     scenario: Scenario
-    model: Method
+    model: MethodSettings
     budget: Budget
     trainer: TrainerSettings
     callbacks: dict[str, partial]

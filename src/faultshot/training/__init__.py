@@ -1,1 +1,1 @@
-"""The LightningModules, and the fitting and caching of stages."""
+"""Fits stages through the cache, runs the Trainer, and calibrates thresholds."""

@@ -5,17 +5,21 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import torch
 from filelock import FileLock
 from platformdirs import user_cache_path
+from safetensors import SafetensorError
 from torch import Tensor
 from tqdm import tqdm
 
 from faultshot.errors import InputError
 from faultshot.files import replacing
 from faultshot.parts.rows import Rows, batches
+
+Content = TypeVar("Content")
 
 _DEFAULT_GIGABYTES = "20"
 _LARGEST_IN_MEMORY = 256 * 2**20
@@ -46,12 +50,18 @@ class Cache:
             path.touch()
         return path
 
+    def load(self, key: str, write: Callable[[Path], None], read: Callable[[Path], Content]) -> Content:
+        """What an entry holds. One that a power cut has left short is written again."""
+        path = self.entry(key, write)
+        try:
+            return read(path)
+        except (EOFError, ValueError, SafetensorError):
+            path.unlink(missing_ok=True)
+            return read(self.entry(key, write))
+
     def rows(self, key: str, function: Callable[[Tensor], Tensor], inputs: Rows, title: str) -> Rows:
         """`function` of every row, computed once. Large results stay on disk."""
-        path = self.entry(key, lambda target: _write_rows(target, function, inputs, title))
-        return (
-            MappedRows(path) if path.stat().st_size > _LARGEST_IN_MEMORY else torch.from_numpy(np.load(path))
-        )
+        return self.load(key, lambda target: _write_rows(target, function, inputs, title), _read_rows)
 
     def _evict(self) -> None:
         """Drop the entries that were used longest ago, sparing those that this job needs."""
@@ -78,6 +88,13 @@ class MappedRows:
     def __getitem__(self, index: Tensor) -> Tensor:
         os.utime(self.path)  # Another process then evicts it last.
         return torch.from_numpy(np.load(self.path, mmap_mode="r")[index.numpy()])
+
+
+def _read_rows(path: Path) -> Rows:
+    if path.stat().st_size <= _LARGEST_IN_MEMORY:
+        return torch.from_numpy(np.load(path))
+    np.load(path, mmap_mode="r")  # Fails if the file is shorter than its header says.
+    return MappedRows(path)
 
 
 @torch.no_grad()

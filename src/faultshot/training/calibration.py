@@ -47,7 +47,7 @@ def calibrate(
     many = len(sizes) >= MANY_RECORDINGS
     whole = min(int(sizes.median()), _LONGEST_CALIBRATED * span) if many else span
     found: dict[float, list[tuple[Tensor, Tensor]]] = defaultdict(list)
-    strays: list[Tensor] = []
+    distances: list[Tensor] = []
     for fold in folds.unique():
         held, known = folds == fold, folds != fold
         refit = fit_scorer(healthy.select(known))
@@ -56,8 +56,8 @@ def calibrate(
         for share, (rows, features) in cropped.items():
             if held[rows].any():
                 found[share].append((apply(refit, features[held[rows]]), healthy.domain[rows[held[rows]]]))
-        if len(strays) < _FOLDS_OF_A_NETWORK:
-            strays.append(_strays(distance, vectors.select(known), vectors.select(held)))
+        if len(distances) < _FOLDS_OF_A_NETWORK:
+            distances.append(_held_out_distances(distance, vectors.select(known), vectors.select(held)))
 
     has_scale = isinstance(scorer, Scorer) and scorer.has_scale
     # A scorer with no prior of its own can only go by the stretches that it has.
@@ -88,7 +88,7 @@ def calibrate(
         outlier=outlier,
         extreme=extreme,
         outlier_rate=float((windows > outlier).mean()),
-        scatter=float(torch.cat(strays).quantile(0.95)),
+        scatter=float(torch.cat(distances).quantile(0.95)),
     )
 
 
@@ -108,7 +108,7 @@ def _held_out(
         yield whole, logs.exp(), first[owners.cumsum(0) - 1]
 
 
-def _strays(distance: Distance, known: Features, held: Features) -> Tensor:
+def _held_out_distances(distance: Distance, known: Features, held: Features) -> Tensor:
     refit, known = copy.deepcopy(distance), replace(known, rows=known.tensor())
     refit.fit(known)
     return refit(held.thinned(128).tensor(), refit.healthy_prototypes(known)).amin(1)

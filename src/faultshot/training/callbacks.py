@@ -36,7 +36,7 @@ class Reseed(Callback):
 
 
 @dataclass(eq=False)
-class History(Callback):
+class TrainingHistory(Callback):
     """The metrics, batches and seconds of a whole training, however often it was resumed.
 
     It ends by writing the checkpoint `final`, which also brings the record back from DDP's processes.
@@ -132,5 +132,5 @@ class WholeCheckpoints(TorchCheckpointIO):
     """Lightning's own writes go through the temporary folder, and are cut short if that is on another disk."""
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
-        with replacing(Path(path)) as partial:
+        with replacing(Path(path), durable=True) as partial:
             super().save_checkpoint(checkpoint, partial, storage_options)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from pytorch_lightning.callbacks import DeviceStatsMonitor, LearningRateMonitor
 from pytorch_lightning.loggers import Logger
 from safetensors import safe_open
 from safetensors.torch import load_file, save
@@ -64,7 +65,7 @@ class Fitter:
     """Classes among the fitted stages that keep a monitor from being saved."""
     names: set[str] = field(default_factory=set)
 
-    def fit_row(self, stages: Mapping[str, Step], healthy: Examples) -> Chain:
+    def fit_pipeline(self, stages: Mapping[str, Step], healthy: Examples) -> Chain:
         """The fitted stages as one encoder. Each is fitted on what those before it make of the examples."""
         fitted: list[Stage] = []
         for name, step in stages.items():
@@ -141,7 +142,13 @@ class Fitter:
                 )
                 data = ExamplesData(train, val, step.batch_size, derive_seed(self.seed, "batches"))
                 seconds, folder = time.perf_counter() - started, self.checkpoints / key[:12]
-                run = TrainerRun(name, folder, steps, self.seed, self.trainer, self.callbacks, loggers)
+                # A refit has no logger to report to.
+                callbacks = {
+                    label: callback
+                    for label, callback in self.callbacks.items()
+                    if is_first or callback.func not in (LearningRateMonitor, DeviceStatsMonitor)
+                }
+                run = TrainerRun(name, folder, steps, self.seed, self.trainer, callbacks, loggers)
                 if is_first:
                     tqdm.write(f"Training {name}")
                 history = run.fit(module, data)
@@ -175,11 +182,13 @@ class Fitter:
             tensors, record = make()
             target.write_bytes(save(tensors, {"record": json.dumps(record)}))
 
-        path = self.cache.entry(key, write)
-        with safe_open(path, "pt") as file:
-            record = json.loads(file.metadata()["record"])
+        def read(path: Path) -> tuple[dict[str, Tensor], Record]:
+            with safe_open(path, "pt") as file:
+                return load_file(path), json.loads(file.metadata()["record"])
+
+        tensors, record = self.cache.load(key, write, read)
         self.seconds += record["seconds"]
-        return load_file(path), record
+        return tensors, record
 
 
 def _losses(rows: list[Row]) -> list[Row]:

@@ -14,7 +14,7 @@ class ForestSize(Settings):
     trees: Annotated[int, Field(ge=30)]
     """With fewer, some windows would be out of no tree's bag."""
     windows: PositiveInt | None = None
-    """The most to train on, drawn evenly from the conditions. Overlapping windows are near twins."""
+    """The most to train on, drawn evenly from the conditions. Overlapping windows are near-duplicates."""
 
 
 class ForestBudgets(Settings):

@@ -9,10 +9,10 @@ from typing import Any
 from safetensors.torch import save
 from torch import nn
 
+from faultshot.parts.code_digest import code_digest
 from faultshot.parts.digest import digest
 from faultshot.parts.part import Part
 from faultshot.parts.serialise import describe, tensors_of
-from faultshot.parts.source import code_digest
 from faultshot.training.settings import Settings
 
 

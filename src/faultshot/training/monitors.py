@@ -64,16 +64,18 @@ def build_contents(
     healthy_label: str,
     about: Mapping[str, str | bool],
 ) -> Contents:
-    """Args:
-    layout: Of the windows.
-    screening: What is usual in the healthy recordings.
-    encoder: Fitted.
-    fit_scorer: Gives a newly fitted scorer.
-    distance: Fitted.
-    windows: One machine's healthy windows, end to end.
-    features: Of those, from `healthy_features`.
-    healthy_label: The verdict on a healthy machine.
-    about: What the monitor says of its origin.
+    """Calibrate the scorer, and assemble a monitor's contents.
+
+    Args:
+        layout: Of the windows.
+        screening: What is usual in the healthy recordings.
+        encoder: Fitted.
+        fit_scorer: Gives a newly fitted scorer.
+        distance: Fitted.
+        windows: One machine's healthy windows, end to end.
+        features: Of those, from `healthy_features`.
+        healthy_label: The verdict on a healthy machine.
+        about: What the monitor says of its origin.
     """
     check_label(healthy_label)
     values = layout.window * len(layout.channels)

@@ -19,11 +19,12 @@ from pytorch_lightning.callbacks import ModelCheckpoint
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
+from pytorch_lightning.utilities.model_helpers import is_overridden
 from tqdm import tqdm
 
 from faultshot.data.loaders import ExamplesData
 from faultshot.errors import InputError
-from faultshot.training.callbacks import History, Reseed, ResumeCheckpoint, WholeCheckpoints, replay
+from faultshot.training.callbacks import Reseed, ResumeCheckpoint, TrainingHistory, WholeCheckpoints, replay
 from faultshot.training.trainer_settings import TrainerSettings
 
 _LOGGED_STEPS, _VALIDATIONS = 50, 20
@@ -53,7 +54,7 @@ class TrainerRun:
     callbacks: Mapping[str, partial]
     loggers: list[Logger]
 
-    def fit(self, module: LightningModule, data: ExamplesData) -> History:
+    def fit(self, module: LightningModule, data: ExamplesData) -> TrainingHistory:
         """Train the module in place. A ModelCheckpoint that monitors a metric leaves it its best weights."""
         final, devices = self.folder / "final.ckpt", self.settings.device_count
         if min(data.batch_size, len(data.train)) < 2 * devices:
@@ -88,7 +89,7 @@ class TrainerRun:
     def _trainer(self, module: LightningModule, data: ExamplesData, final: Path) -> Trainer:
         chosen = _built(self.settings.resolved(getattr(module, "mixed_precision", False)))
         is_parallel, batches = self.settings.device_count > 1, max(1, len(data.train) // data.batch_size)
-        history, steps = History(final), self.steps
+        history, steps = TrainingHistory(final), self.steps
         if "max_steps" in chosen or "max_epochs" in chosen:
             length, steps = {}, chosen.get("max_steps") or batches * (chosen.get("max_epochs") or 1)
         elif module.automatic_optimization:
@@ -99,7 +100,7 @@ class TrainerRun:
             length, history.most_batches = {"max_epochs": math.ceil(steps / batches)}, steps
         # With little data an epoch is a step or two, and validating each would take most of the time.
         epochs_apart = max(1, steps // batches // _VALIDATIONS)
-        callbacks = [Reseed(self.seed), history, *self._chosen_callbacks(data)]
+        callbacks = [Reseed(self.seed), history, *self._chosen_callbacks(module, data)]
         if chosen.get("enable_checkpointing", True):
             callbacks.append(ResumeCheckpoint(final.with_stem("resume"), self.settings.checkpoint_seconds))
         defaults = {
@@ -120,10 +121,15 @@ class TrainerRun:
         except (TypeError, ValueError) as error:
             raise MisconfigurationException(error) from None
 
-    def _chosen_callbacks(self, data: ExamplesData) -> Iterator[Any]:
+    def _chosen_callbacks(self, module: LightningModule, data: ExamplesData) -> Iterator[Any]:
         for name, factory in self.callbacks.items():
             callback = _built(factory)
-            if str(getattr(callback, "monitor", "")).startswith("val") and not len(data.val):
+            validates = str(getattr(callback, "monitor", "")).startswith("val")
+            if validates and not is_overridden("validation_step", module):
+                raise InputError(
+                    f"callbacks.{name} follows {callback.monitor}, but {self.title} has no validation_step to log it."
+                )
+            if validates and not len(data.val):
                 raise InputError(
                     f"callbacks.{name} follows {callback.monitor}, but {self.title} has no validation data: "
                     "set data.validation=0.1, or add healthy data."
@@ -142,9 +148,9 @@ def _built(value: Any) -> Any:
     return list(map(_built, value)) if isinstance(value, list) else value
 
 
-def _load_result(module: LightningModule, final: Path) -> History:
+def _load_result(module: LightningModule, final: Path) -> TrainingHistory:
     load = partial(torch.load, map_location="cpu", weights_only=True)
-    checkpoint, history = load(final), History(final)
+    checkpoint, history = load(final), TrainingHistory(final)
     history.load_state_dict(checkpoint["callbacks"][history.state_key])
     for state in checkpoint["callbacks"].values():
         if state.get("monitor") and state.get("best_model_path"):
@@ -166,6 +172,10 @@ def _as_a_command(title: str) -> Iterator[None]:
             yield
     except MisconfigurationException as error:
         raise InputError(f"The Trainer refuses to train {title}: {' '.join(str(error).split())}") from None
+    except RuntimeError as error:
+        if not str(error).startswith("Early stopping conditioned on metric"):  # It has no class of its own.
+            raise
+        raise InputError(f"The Trainer refuses to train {title}: {error}") from None
     except SIGTERMException:
         raise SystemExit(128 + signal.SIGTERM) from None
     except SystemExit as stop:

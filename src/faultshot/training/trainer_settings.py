@@ -1,7 +1,7 @@
 """The `trainer` config group: a few choices of ours, and any argument of Lightning's Trainer."""
 
 import inspect
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import torch
 from pydantic import ConfigDict, NonNegativeFloat, PositiveInt, model_validator
@@ -27,7 +27,7 @@ class TrainerSettings(Settings):
     model_config = ConfigDict(extra="allow")
 
     accelerator: str = "auto"
-    devices: PositiveInt | list[int] = 1
+    devices: PositiveInt | list[int] | Literal["auto", -1] = 1
     precision: str | int = "auto"
     checkpoint_seconds: NonNegativeFloat = 20.0
 
@@ -46,7 +46,9 @@ class TrainerSettings(Settings):
 
     @property
     def device_count(self) -> int:
-        return len(self.devices) if isinstance(self.devices, list) else self.devices
+        if self.devices in ("auto", -1):
+            return torch.cuda.device_count() if choose_accelerator(self.accelerator) == "cuda" else 1
+        return len(self.devices) if isinstance(self.devices, list) else int(self.devices)
 
     def resolved(self, mixed_precision: bool) -> dict[str, Any]:
         """The Trainer's arguments on this machine, for a model that does or does not suit bfloat16."""
@@ -54,7 +56,8 @@ class TrainerSettings(Settings):
         if precision == "auto":
             precision = "bfloat16" if mixed_precision and has_native_bfloat16(accelerator) else "float32"
         precision = _PRECISIONS.get(str(precision), precision)
-        return {"accelerator": accelerator, "devices": self.devices, "precision": precision} | self.extra
+        devices = self.devices if isinstance(self.devices, list) else self.device_count
+        return {"accelerator": accelerator, "devices": devices, "precision": precision} | self.extra
 
     def key(self, mixed_precision: bool) -> dict[str, Any]:
         """All that can change a training's result."""

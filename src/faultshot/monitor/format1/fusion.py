@@ -14,7 +14,7 @@ from faultshot.parts.stage import Stage
 _CLOSENESS, _PEAK_ORDER = 6, 4
 
 
-class Fusion(Stage, kind="fusion"):
+class Format1Fusion(Stage, kind="fusion"):
     shares: Tensor
     centre: Tensor
     spread: Tensor

@@ -36,8 +36,8 @@ class Outliers(Stage, kind="outliers"):
         shapes, levels = self._against_floor(windows)
         bins = (self.edges[2:] - self.edges[:-2]).float()
         room = self.drift + _ONE_BIN_MARGIN / bins.sqrt()
-        risen = (shapes - _or_neighbours(self.high) - _RISE_MARGIN - room).relu()
-        fallen = (self.low - _or_neighbours(shapes) - _FALL_MARGIN - room).relu()
+        risen = (shapes - _dilated(self.high) - _RISE_MARGIN - room).relu()
+        fallen = (self.low - _dilated(shapes) - _FALL_MARGIN - room).relu()
         lines = ((risen - fallen) / _LINE_RAMP).tanh()
         # Blurred, so that a line stays near itself at a slightly different speed.
         blurred = functional.avg_pool1d(functional.avg_pool1d(lines, 3, 1, 1), 3, 1, 1)
@@ -90,7 +90,7 @@ def _kurtosis(steps: Tensor) -> Tensor:
     return squares.square().mean(2, keepdim=True) / squares.mean(2, keepdim=True).square()
 
 
-def _or_neighbours(bands: Tensor) -> Tensor:
+def _dilated(bands: Tensor) -> Tensor:
     return functional.max_pool1d(bands, 3, 1, 1)
 
 

@@ -1,4 +1,4 @@
-"""A monitor's contents, made ready to judge. Enrolling gives new knowledge and leaves the old as it is."""
+"""A monitor's contents, made ready to judge. Enrolling gives a new state and leaves the old as it is."""
 
 import copy
 from dataclasses import replace
@@ -8,19 +8,22 @@ import numpy as np
 import torch
 
 from faultshot.errors import InputError
-from faultshot.heads.naming import Condition, Naming
+from faultshot.heads.naming import Condition, PrototypeClassifier
 from faultshot.heads.scorer import Scorer
-from faultshot.monitor.assessment import Assessment
+from faultshot.monitor.assessment import Assessment, until_error
 from faultshot.monitor.contents import Contents
 from faultshot.monitor.coverage import too_short
 from faultshot.monitor.enrolment import Enrolment, combined_screening, enrol
 from faultshot.monitor.judge import Judge, Stretch
-from faultshot.monitor.labels import ANOMALY, UNKNOWN
-from faultshot.monitor.method import Measured, Method, views_of, without_transitions
+from faultshot.monitor.labels import ANOMALY, IDLE, UNKNOWN
+from faultshot.monitor.method import Method, ScoredWindows, views_of
 from faultshot.monitor.profile import Profile
 from faultshot.monitor.reasons import reasons_from_spectrum, reasons_from_views
-from faultshot.monitor.verdict import Reason
-from faultshot.monitor.windows import Batch, window_batches
+from faultshot.monitor.screening import most
+from faultshot.monitor.survey import WHOLLY_STILL
+from faultshot.monitor.transitions import with_clipped_knocks, without_transitions
+from faultshot.monitor.verdict import Reason, Verdict
+from faultshot.monitor.windows import WindowBatch, window_batches
 from faultshot.parts.threads import map_ahead
 from faultshot.parts.view import View
 from faultshot.recordings.recording import Recording
@@ -30,7 +33,7 @@ _ALREADY_HEALTHY = 0.7
 _EXPLAINED_AWAY = 0.95
 
 
-class Knowledge:
+class MonitorState:
     def __init__(self, contents: Contents) -> None:
         self.contents = contents
         enrolments = contents.enrolments
@@ -51,21 +54,24 @@ class Knowledge:
             self.views and isinstance(self.judge.method.scorer, Scorer) and self.judge.method.scorer.explains
         )
 
-        def measure(batch: Batch) -> Measured:
+        def measure(batch: WindowBatch) -> ScoredWindows:
             windows = self.judge.method.measure(batch, self.screening, layout, with_spectra)
             if batch.filled < shortest:
-                windows.troubles[0] = too_short(batch.filled * layout.seconds, layout.seconds)
+                windows.exclusions[0] = too_short(batch.filled * layout.seconds, layout.seconds)
             return windows
 
+        source, errors = until_error(source)
         measured = (map if live else map_ahead)(measure, window_batches(source, layout))
-        batches = without_transitions(measured, self.screening, layout)
+        batches = without_transitions(
+            with_clipped_knocks(measured, self.contents.settings.longest_knock), self.screening, layout
+        )
         unnamed = ANOMALY if layout.sound else UNKNOWN
-        return Assessment(source, batches, self.judge, self.screening, smooth, unnamed, self._reasons)
+        return Assessment(source, batches, self.judge, self.screening, smooth, unnamed, self._reasons, errors)
 
     @torch.no_grad()
-    def learn(
+    def with_enrolment(
         self, label: str, source: Source, recording: Recording, strict: bool
-    ) -> tuple["Knowledge", list[str]]:
+    ) -> tuple["MonitorState", list[str]]:
         """With one more recording, and what the user should hear about.
 
         Args:
@@ -86,22 +92,47 @@ class Knowledge:
         new = enrol(
             label, recording, batches, self.judge, contents.enrolments[0].screening, contents.layout, strict
         )
-        after = Knowledge(replace(contents, enrolments=[*contents.enrolments, new]))
+        after = MonitorState(replace(contents, enrolments=[*contents.enrolments, new]))
         if not strict:
             return after, []
-        earlier = self.assess(source).conclude().label
-        for fault in contents.enrolments[1:] if label == contents.enrolments[0].label else ():
-            if fault.label != label and self._is_blinded(after, fault, resembles=earlier == fault.label):
-                raise InputError(
-                    f"{source.name} cannot be enrolled as {label!r}, because the fault {fault.label!r} would "
-                    "then pass as healthy. If that was no fault, remove it first"
-                )
-        if earlier == label or earlier not in self.judge.naming.labels:
-            return after, []
-        mixed = f"{label!r} cannot be told safely from {earlier!r}, which {source.name} passed for"
-        return after, [f"{mixed}: verdicts may mix the two"]
+        earlier = self.assess(source).conclude()
+        if label == contents.enrolments[0].label:
+            self._refuse_as_healthy(after, new, earlier)
+        return after, self._warnings(label, earlier)
 
-    def _is_blinded(self, after: "Knowledge", fault: Enrolment, resembles: bool) -> bool:
+    def _refuse_as_healthy(self, after: "MonitorState", new: Enrolment, earlier: Verdict) -> None:
+        refusal, quietest = (
+            f"{earlier.file} cannot be enrolled as {new.label!r}",
+            np.array(self.screening.quietest),
+        )
+        still = np.array(new.screening.running[0]) < self.screening.faint**WHOLLY_STILL * quietest
+        if earlier.label == IDLE and most(still, quietest > 0):
+            raise InputError(
+                f"{refusal}, because it is so faint that a stopped machine would then pass as healthy. "
+                "To teach a stop, enroll a recording in which the machine runs and stops"
+            )
+        for fault in self.contents.enrolments[1:]:
+            if fault.label != new.label and self._is_blinded(after, fault, earlier.label == fault.label):
+                raise InputError(
+                    f"{refusal}, because the fault {fault.label!r} would then pass as healthy, or come nearer to it. "
+                    "If this recording is healthy for certain, forget that fault (faultshot conditions --remove), "
+                    "enroll this, and then enroll the fault again"
+                )
+
+    def _warnings(self, label: str, earlier: Verdict) -> list[str]:
+        """Where an enrolment overturns the verdict on its own recording, a wrong file may have been given."""
+        undo = "If it is the wrong file, faultshot conditions --remove takes its name"
+        if earlier.label != label and earlier.label in self.judge.naming.labels:
+            return [
+                f"{label!r} cannot be told safely from {earlier.label!r}: {earlier.file} was called "
+                f"{earlier.label!r} until now, so verdicts may mix the two. {undo}"
+            ]
+        if label == self.judge.naming.labels[0] and (earlier.status == "alarm" or earlier.label == IDLE):
+            was = f"an alarm (score {earlier.score:.2f})" if earlier.status == "alarm" else IDLE
+            return [f"{earlier.file}: it was {was} until now, and its like will pass as healthy. {undo}"]
+        return []
+
+    def _is_blinded(self, after: "MonitorState", fault: Enrolment, resembles: bool) -> bool:
         """The enrolled recording itself is the easiest case: others of its kind lie nearer the new state."""
         before, now = (
             one.judge.ratios(fault.prototypes, fault.scores, fault.counts.numpy()).max()
@@ -136,14 +167,14 @@ class Knowledge:
             Condition(one.label, one.prototypes, 0.0 if one in healthy else one.scatter)
             for one in contents.enrolments
         ]
-        naming = Naming(method.distance, known, contents.settings)
+        naming = PrototypeClassifier(method.distance, known, contents.settings)
         return Judge(method, threshold, contents.settings, naming, contents.layout.seconds, tuple(states))
 
     @torch.no_grad()
     def _reasons(self, stretch: Stretch) -> tuple[Reason, ...]:
         scorer, layout = self.judge.method.scorer, self.contents.layout
         if self.views and isinstance(scorer, Scorer) and scorer.explains:
-            return reasons_from_views(scorer.explain(stretch.mean, stretch.windows), self.views, layout)
+            return reasons_from_views(scorer.evidence(stretch.mean, stretch.windows), self.views, layout)
         return reasons_from_spectrum(stretch.spectrum, self.profile, layout)
 
 
