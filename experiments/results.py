@@ -1,4 +1,4 @@
-"""Regenerates docs/results.md: `python -m experiments.results DATA [SECTION...]`.
+"""Regenerates the docs' tables of results: `python -m experiments.results DATA [SECTION...]`.
 
 DATA holds `signals/<machine>` and `sounds/<machine>`. The sweeps go to outputs/results, and resume.
 """
@@ -12,8 +12,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from experiments.tables import write_table
+from faultshot.reporting.comparison import compare
+from faultshot.reporting.document import Cell
 from faultshot.reporting.published import FIGURES
+from faultshot.reporting.run_folders import load_runs
+from faultshot.reporting.scoreboards import by_place, summary
 
 Runs = list[dict[str, Any]]
 
@@ -21,7 +27,11 @@ _PAGE = "results.md"
 _OUT = Path("outputs/results")
 _SCENARIOS = ("belt", "joint_bearing", "combined")
 _RIGS = ("cwru", "uestc", "hit")
-_WITHOUT_A_NETWORK = "signature,level_alarm,outlier_forest,os_ek,rf_ek"
+_BENCHMARK = ("+experiment=benchmark", "budget.steps=600")
+_CONTROLS = {
+    "Untrained": "model.stages.encoder.trained=false",
+    "No adversarial loss": "model.stages.encoder.adversarial_weight=0",
+}
 
 
 def sweep(name: str, *overrides: str) -> Runs:
@@ -44,17 +54,29 @@ def papers(_: Path) -> None:
 
 
 def benchmark(data: Path) -> None:
-    runs = sweep(
-        "benchmark", "+experiment=benchmark", f"data.root={data / 'signals'}", f"model={_WITHOUT_A_NETWORK}"
-    )
-    rows = []
-    for model in _WITHOUT_A_NETWORK.split(","):
-        own = [run for run in runs if run["model"] == model]
-        shares = [[run[key] for run in own if key in run] for key in ("quiet", "found", "named", "accuracy")]
-        rows.append(
-            [f"`{model}`", *(_percent(statistics.mean(values), 1) if values else "" for values in shares)]
-        )
-    write_table(_PAGE, "benchmark", ["Model", "Quiet", "Found", "Named", "Closed-set accuracy"], rows)
+    sweep("benchmark", *_BENCHMARK, f"data.root={data / 'signals'}")
+    (comparison,) = compare(load_runs([_OUT / "benchmark"]))
+    for name, board in ("benchmark", summary(comparison)), ("benchmark by machine", by_place(comparison)):
+        if not board:
+            raise ValueError(f"The benchmark needs two or more machines in {data / 'signals'}")
+        write_table(_PAGE, name, board.table.header, [map(_markdown, row) for row in board.table.rows])
+
+
+def controls(data: Path) -> None:
+    """What the BiGAN's training adds. The trained one is the benchmark's."""
+    options = *_BENCHMARK, f"data.root={data / 'signals'}"
+    variants = {
+        title: sweep(f"control-{number}", *options, "model=bigan", "model.window=null", override)
+        for number, (title, override) in enumerate(_CONTROLS.items())
+    }
+    variants["Trained"] = [run for run in sweep("benchmark", *options) if run["model"] == "bigan"]
+    by_machine = pd.concat({title: pd.DataFrame(runs).set_index("data") for title, runs in variants.items()})
+    accuracy = by_machine["accuracy"].unstack(0)[list(variants)]
+    means = by_machine[["accuracy", "quiet", "found", "named"]].groupby(level=0, sort=False).mean().T
+    rows = [(f"`{name}`", row) for name, row in accuracy.iterrows()]
+    rows += [(f"**Mean {name}**", row) for name, row in means.iterrows()]
+    cells = [[title, *(_percent(value, 1) for value in row)] for title, row in rows]
+    write_table("printer-paper.md", "machines", ["Machine", *variants], cells)
 
 
 def one_window(data: Path) -> None:
@@ -115,12 +137,17 @@ def _method(run: dict[str, Any]) -> tuple[str, str]:
     return f"`{run['model']}`", variant
 
 
+def _markdown(cell: Cell | str) -> str:
+    text = cell if isinstance(cell, str) else cell.text.replace("*", r"\*")
+    return f"**{text}**" if isinstance(cell, Cell) and cell.tone == "best" else text
+
+
 def _percent(fraction: float, digits: int = 2) -> str:
     return f"{100 * fraction:.{digits}f}"
 
 
 SECTIONS: dict[str, Callable[[Path], None]] = {
-    section.__name__: section for section in (papers, benchmark, one_window, sounds, printer)
+    section.__name__: section for section in (papers, benchmark, controls, one_window, sounds, printer)
 }
 
 if __name__ == "__main__":

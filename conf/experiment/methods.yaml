@@ -1,5 +1,5 @@
 # @package _global_
-# Every diagnosis method by scenario, as published and with our changes.
+# The default and the printer paper's methods by scenario, as published and with our changes.
 defaults:
   - override /model: signature
 

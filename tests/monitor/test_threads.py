@@ -3,7 +3,6 @@
 import pytest
 import torch
 
-from faultshot import InputError
 from faultshot.recordings.source import Block, Source
 from tests.machines import RATE, default_monitor, hum, recording
 
@@ -27,7 +26,7 @@ def arriving(taken, fails=False):
             taken.append(number)
             yield Block(hum(condition, 8, number), 8.0 * number)
         if fails:
-            raise InputError("cut off")
+            raise OSError("cut off")
 
     return Source("blocks", RATE, ("ch1",), ("",), blocks)
 
@@ -46,6 +45,6 @@ def test_following_waits_for_no_later_block(monitor):
 
 
 def test_torch_keeps_its_threads_after_a_file_that_breaks_off(monitor):
-    with pytest.raises(InputError, match="cut off"):
+    with pytest.raises(OSError, match="cut off"):
         monitor.predict(arriving([], fails=True))
     assert torch.get_num_threads() == 2

@@ -83,7 +83,7 @@ def test_settings_that_follow_from_the_model_are_not_listed(tmp_path, add):
     ("changes", "key"),
     [
         ({"provenance": {"source": "edited", "data": {"train: a.wav": "123"}}}, "provenance.source"),
-        ({"provenance": {"source": "abc", "data": {"train: a.wav": "456"}}}, "provenance.data"),
+        ({"provenance": {"source": "abc", "data": {"train: a.wav": "456"}}}, "data"),
         ({"model": {"name": "os_ek", "stages": {"encoder": {"width": 9}}}}, "model.stages.encoder.width"),
     ],
 )

@@ -52,7 +52,7 @@ def test_methods_are_paired_by_seed_or_else_by_trial(tmp_path, over):
         for line in (tmp_path / "tables/diagnosis.tex").read_text().splitlines()
         if "published) &" in line
     ]
-    assert ["^{*}" in row for row in rows] == [False, False, True] and rows[2].startswith(r"c\_\% ")
+    assert ["{*}" in row for row in rows] == [False, False, True] and rows[2].startswith(r"c\_\% ")
 
 
 def test_data_sets_give_mean_ranks_and_a_failed_one_flatters_nobody(tmp_path):

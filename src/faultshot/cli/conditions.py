@@ -7,6 +7,7 @@ from pathlib import Path
 
 from faultshot.cli.main import OK
 from faultshot.cli.monitoring import tell
+from faultshot.console import print_table
 from faultshot.errors import printable
 from faultshot.monitor.monitor import Monitor
 
@@ -49,8 +50,6 @@ def run(args: Namespace) -> int:
     }
     for name, value in facts.items():
         print(printable(f"{name}: {value}"))
-    line = f"{{:<{max(len('condition'), *map(len, monitor.conditions))}}}  {{:>7}}  {{}}".format
-    print("\n" + line("condition", "windows", "learned from"))
-    for row in rows:
-        print(printable(line(row["label"], row["windows"], row["recording"] or "the training data")))
+    cells = ((row["label"], row["recording"] or "the training data", row["windows"]) for row in rows)
+    print_table(("condition", "learned from", "windows"), cells, labels=2)
     return OK

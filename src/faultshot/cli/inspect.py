@@ -8,7 +8,8 @@ from typing import Any
 
 from faultshot.cli.main import OK
 from faultshot.cli.options import add_read_options, read_options
-from faultshot.errors import InputError, printable
+from faultshot.console import print_line, print_table
+from faultshot.errors import InputError
 from faultshot.recordings.reader import open_unrated
 from faultshot.recordings.summary import Summary, summarise
 
@@ -25,7 +26,10 @@ def run(args: Namespace) -> int:
         raise InputError(f"--plot {args.plot}: the picture's name must end in .png, .svg or .pdf")
     summary = summarise(open_unrated(args.file, read_options(args)))
     facts = _facts(summary)
-    print(json.dumps(facts, indent=2) if args.json else _text(facts))
+    if args.json:
+        print(json.dumps(facts, indent=2))
+    else:
+        _print(facts)
     if args.plot:
         _plot(summary, args.plot)
     return OK
@@ -55,7 +59,7 @@ def _finite(value: float) -> float | None:
     return float(f"{value:.8g}") if math.isfinite(value) else None
 
 
-def _text(facts: dict[str, Any]) -> str:
+def _print(facts: dict[str, Any]) -> None:
     rate = facts["sample_rate"]
     pace = (
         f" at {rate:g} Hz ({facts['seconds']:g} s)"
@@ -63,18 +67,15 @@ def _text(facts: dict[str, Any]) -> str:
         else "; the rate is unknown: give it with --rate HZ"
     )
     figures = ("mean", "std", "min", "max")
-    rows = [("channel", "unit", *figures)] + [
+    rows = [
         (channel, unit, *("-" if facts[name][at] is None else f"{facts[name][at]:.6g}" for name in figures))
         for at, (channel, unit) in enumerate(zip(facts["channels"], facts["units"], strict=True))
     ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        f"{facts['file']}: {facts['samples']} samples{pace}",
-        *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows),
-        *(f"note: {note}" for note in facts["notes"]),
-        *(f"problem: {problem}" for problem in facts["problems"]),
-    ]
-    return "\n".join(map(printable, lines))
+    print_line(f"{facts['file']}: {facts['samples']} samples{pace}")
+    print_table(("channel", "unit", *figures), rows, labels=2)
+    for kind in "note", "problem":
+        for line in facts[f"{kind}s"]:
+            print_line(f"{kind}: {line}")
 
 
 def _plot(summary: Summary, path: Path) -> None:
