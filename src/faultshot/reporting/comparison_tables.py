@@ -45,6 +45,13 @@ def cautions(runs: Sequence[SavedRun]) -> list[str]:
         notices.append('Some of these runs used simulated data: their data is named "simulated".')
     if any(run.results.get("train_steps") and run.config["budget"]["name"] == "quick" for run in runs):
         notices.append(QUICK_NOTICE)
+    if trials := [run for run in runs if run.results and run.path.name.startswith("trial=")]:
+        key = VALIDATION[trials[0].results["task"]][0]
+        best = max(trials, key=lambda run: run.results.get(key, 0))
+        notices.append(
+            f"Of the tuning's trials, validation chooses {best.path.name}. "
+            "Choosing by the test scores shown here would flatter the method."
+        )
     return notices
 
 

@@ -13,8 +13,8 @@ from faultshot.reporting.comparison_tables import estimate_cell, interval_note, 
 from faultshot.reporting.document import Cell, PageTable, count, percent
 
 TEST_COLUMNS = ("measure", "where", "first", "second", "difference", "over", "pairs", "test", "p", "p_holm")
-_CONDITIONS = ("shots", SNR, FRACTION)
-"""Settings of the trial rather than of the method: methods are compared at each value."""
+_CONDITIONS = {"shots": "shots={}", SNR: "SNR (dB)={}", FRACTION: "healthy share={}"}
+"""Settings of the trial rather than of the method, as headings: methods are compared at each value."""
 _MOST_TESTED = 40
 _MOST_WITH_INTERVALS = 7
 _MARK = "*"
@@ -40,7 +40,7 @@ def by_place(comparison: Comparison) -> Scoreboard | None:
     measure = SCORES[comparison.task][0]
 
     def column_of(setup: Setup) -> str:
-        parts = [comparison.place(setup), *(f"{key}={setup.text(key)}" for key in conditions)]
+        parts = [comparison.place(setup), *(_CONDITIONS[key].format(setup.text(key)) for key in conditions)]
         return ", ".join(filter(None, parts)) or comparison.score_name
 
     cells: dict[str, dict[str, Cell]] = {}
