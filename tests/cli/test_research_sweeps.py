@@ -1,4 +1,5 @@
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -65,6 +66,7 @@ def test_optuna_maximises_the_validation_score_and_resumes(tmp_path, capsys):
     assert len(set(trials.values())) == 4 and (out / "best.txt").read_text() == f"data.window={best}\n"
     found = yaml.safe_load((out / ".hydra/optimization_results.yaml").read_text())
     assert found["best_value"] == trials[best]
+    assert re.search(rf"validation chooses trial=\d,data.window={best}\.", (out / "report.html").read_text())
     assert train(*command) == 0
     assert "4 jobs: 4 skipped" in capsys.readouterr().out
 
