@@ -66,6 +66,7 @@ class Headline:
     name: str
     value: str
     detail: str = ""
+    is_alarm: bool = False
 
 
 @dataclass(frozen=True)

@@ -99,7 +99,9 @@ def headlines(trend: Trend) -> list[Headline]:
         began, first = lasting.began, lasting.first
         details = [f"in {began.name}"] * (str(began) != began.when)
         details += [first.label, *(reason.text for reason in first.reasons)]
-        alarm = Headline("Lasting alarm since", _short(began.when), printable("; ".join(details)))
+        alarm = Headline(
+            "Lasting alarm since", _short(began.when), printable("; ".join(details)), is_alarm=True
+        )
     else:
         details = ["the latest verdicts are alarms, but too few so far"] * bool(episodes.run)
         if episodes.cleared:
@@ -108,11 +110,12 @@ def headlines(trend: Trend) -> list[Headline]:
         alarm = Headline("Lasting alarm", state, printable("; ".join(details)))
     found = [alarm]
     if latest := trend.latest:
-        detail = "an alarm, " * (latest.verdict.status == "alarm")
+        is_alarm = latest.verdict.status == "alarm"
+        detail = "an alarm, " * is_alarm
         detail += f"score {_score(latest.verdict)} at {latest.last}"
         if latest.last != trend.columns[-1].last:
             detail += "; nothing after that could be judged"
-        found.append(Headline("Latest verdict", _short(latest.verdict.label), printable(detail)))
+        found.append(Headline("Latest verdict", _short(latest.verdict.label), printable(detail), is_alarm))
     if len(trend.paths) == 1:
         verdict = trend.files[0][1]
         return [*found, Headline("The whole file", _short(verdict.label), f"score {_score(verdict)}")]
