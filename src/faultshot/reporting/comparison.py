@@ -12,7 +12,13 @@ import pandas as pd
 from faultshot.evaluation.interval import mean_interval
 from faultshot.parts.digest import digest
 from faultshot.reporting.run_folders import SavedRun
-from faultshot.reporting.settings import augmentation_names, flat_settings, method_name, setting_text
+from faultshot.reporting.settings import (
+    augmentation_names,
+    budget_name,
+    flat_settings,
+    method_name,
+    setting_text,
+)
 
 Item = TypeVar("Item")
 
@@ -140,7 +146,7 @@ class Comparison:
         data = "; ".join(dict.fromkeys(setup.text("data") for setup in simulated_first))
         same = {key: self.setups[0].text(key) for key in ("method", "scenario") if key not in self.differing}
         windows = {setup.text("window") for setup in self.setups}
-        budgets = {_budget(setup.runs[0].config) for setup in self.setups if setup.results["train_steps"]}
+        budgets = {budget_name(setup.runs[0].config) for setup in self.setups if setup.results["train_steps"]}
         for key, values in ("window", windows), ("budget", budgets):
             same[key] = values.pop() if len(values) == 1 else ""
         return ". ".join(
@@ -290,17 +296,6 @@ def _effective(config: dict[str, Any]) -> dict[str, Any]:
     flat = flat_settings(config)
     flat.pop(FOLD, None)
     return {key: flat[key] for key in flat if key.partition(".")[0] not in _NO_EFFECT or key in _HASHES}
-
-
-def _budget(config: dict[str, Any]) -> str:
-    trainer = config.get("trainer", {})
-    lengths = {
-        "steps": trainer.get("max_steps") or config["budget"].get("steps"),
-        "epochs": trainer.get("max_epochs"),
-    }
-    return (
-        " or ".join(f"{count} {unit}" for unit, count in lengths.items() if count) or config["budget"]["name"]
-    )
 
 
 def _replicate(run: SavedRun) -> tuple[int, int]:

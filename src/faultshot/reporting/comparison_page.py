@@ -21,11 +21,12 @@ from faultshot.reporting.latex import latex_table
 from faultshot.reporting.run_folders import SavedRun, load_runs
 from faultshot.reporting.run_tables import MONITOR_MEANINGS, MONITOR_RATES
 from faultshot.reporting.scoreboards import TEST_COLUMNS, scoreboards
+from faultshot.reporting.settings import budget_name
 from faultshot.spreadsheet import csv_text
 
 _FILES = ("report.html", "results.csv", "jobs.csv", "tests.csv", "tables")
 _OPEN_SETUPS = 30
-_LISTED = {"Data": "data", "Method": "method", "Scenario": "scenario", "Budget": "budget.name"}
+_LISTED = {"Data": "data", "Method": "method", "Scenario": "scenario"}
 
 
 def write_comparison(folders: Sequence[Path], out: Path) -> Path:
@@ -90,9 +91,9 @@ def _facts(runs: Sequence[SavedRun], comparisons: Sequence[Comparison]) -> dict[
         states.append(f"{count(repeats, 'repeat')} of the same config and seed counted once")
     differing = [setting_name(key) for comparison in comparisons for key in comparison.differing]
     facts = {"Jobs": ", ".join(states), "What differs": ", ".join(dict.fromkeys(differing))}
-    for name, key in _LISTED.items():
-        values = sorted({setup.text(key) for setup in setups} - {""})
-        facts[name] = "; ".join(values) if len(values) < 5 else ""
+    listed = {name: {setup.text(key) for setup in setups} - {""} for name, key in _LISTED.items()}
+    listed["Budget"] = {budget_name(setup.runs[0].config) for setup in setups}
+    facts |= {name: "; ".join(sorted(values)) if len(values) < 5 else "" for name, values in listed.items()}
     seeds = sorted({run.results["seed"] for run in runs if run.results})
     facts["Seeds"] = f"{len(seeds)} (seed={','.join(map(str, seeds))})" if seeds else ""
     rates = [key for each in comparisons for key in tables.rates(each) if key in MONITOR_RATES]

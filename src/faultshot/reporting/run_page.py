@@ -18,7 +18,7 @@ from faultshot.reporting.document import (
 from faultshot.reporting.published import SCORE_MEANINGS
 from faultshot.reporting.run_files import write_protocol_files
 from faultshot.reporting.run_tables import VALIDATION, headline, missing_metrics, result_tables
-from faultshot.reporting.settings import flat_settings, method_name, setting_text
+from faultshot.reporting.settings import budget_name, flat_settings, method_name, setting_text
 
 
 def write_run_page(
@@ -96,6 +96,6 @@ def _facts(facts: RunFacts, metrics: Mapping[str, Any], config: dict[str, Any]) 
         )
     listed["Training"] = (
         f"{facts['train_steps']:,} batches in {facts['train_seconds']:.1f} s; "
-        f"budget {config['budget']['name']}, seed {facts['seed']}"
+        f"budget {budget_name(config)}, seed {facts['seed']}"
     )
     return listed

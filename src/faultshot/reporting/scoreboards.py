@@ -64,6 +64,10 @@ def by_place(comparison: Comparison) -> Scoreboard | None:
         note += (
             f" {_MARK} Lower than it at p < {ALPHA}: paired t-test over {' or '.join(units)}, Holm-corrected."
         )
+    if tests and any(
+        sum(not one.score.interval for one in some if one.score) > 1 for some in columns.values()
+    ):
+        note += " Two results of a single trial each cannot be tested."
     lines = [[label, *(row.get(column, "–") for column in columns)] for label, row in cells.items()]
     return Scoreboard(PageTable(f"{comparison.score_name}, in %", ["Setup", *columns], lines, note), tests)
 

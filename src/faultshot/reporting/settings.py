@@ -39,3 +39,15 @@ def augmentation_names(config: Mapping[str, Any]) -> str:
     """As the user chose them, since a family's name is shorter than its members'."""
     chosen = config["overrides"].get("augment")
     return setting_text(chosen) if chosen else ", ".join(config["augment"]) or "none"
+
+
+def budget_name(config: Mapping[str, Any]) -> str:
+    """Or the length of training that was set in its place."""
+    trainer = config.get("trainer", {})
+    lengths = {
+        "steps": trainer.get("max_steps") or config["budget"].get("steps"),
+        "epochs": trainer.get("max_epochs"),
+    }
+    return (
+        " or ".join(f"{count} {unit}" for unit, count in lengths.items() if count) or config["budget"]["name"]
+    )
