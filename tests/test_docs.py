@@ -20,7 +20,7 @@ BLOCK = re.compile(
     [
         ("README.md", "Simulated data"),
         ("docs/guide.md", "slack belt"),
-        ("docs/sweeps.md", "4 done"),
+        pytest.param("docs/sweeps.md", "4 done", marks=pytest.mark.slow),
         ("docs/extending.md", "Accuracy: 100.00%"),
     ],
 )

@@ -87,6 +87,7 @@ def test_a_killed_sweep_resumes_to_the_same_metrics(sweep, tmp_path):
     assert results(tmp_path / "killed") == results(tmp_path / "unbroken")
 
 
+@pytest.mark.slow
 def test_an_edit_to_the_source_brings_no_stale_result_back(sweep, tmp_path):
     copy = tmp_path / "checkout"
     for name in ("src", "conf"):
@@ -100,7 +101,11 @@ def test_an_edit_to_the_source_brings_no_stale_result_back(sweep, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "launcher", [["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"], ["hydra/launcher=submitit_local"]]
+    "launcher",
+    [
+        ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"],
+        pytest.param(["hydra/launcher=submitit_local"], marks=pytest.mark.slow),
+    ],
 )
 def test_other_launchers_give_the_same_results(sweep, tmp_path, launcher):
     command = [*sweep, "model=os_ek", "seed=0,1"]

@@ -54,6 +54,7 @@ def test_the_classifier_learns_machines_and_pseudo_anomalies(tmp_path, loss):
     assert list(fitter.exhibits[0].panels) == ["Normal", "Burst", "Mask"]
 
 
+@pytest.mark.slow
 def test_two_processes_train_the_classifier_and_hand_its_weights_back(tmp_path):
     settings = {"augment": {}, "loss": "softmax", "batch_size": 32}
     network, fitter = fit(

@@ -150,6 +150,7 @@ def test_offline_is_silent_and_a_killed_job_leaves_one_run(tmp_path, server):
     assert run["path"].name != first.name  # The server refuses the id of a run that was deleted there.
 
 
+@pytest.mark.slow
 def test_the_report_names_only_keys_and_runs_that_were_logged(tmp_path, server):
     signals, sounds, out = signal_folder(tmp_path / "a"), sound_folder(tmp_path / "b"), tmp_path / "out"
     diagnose = ["+experiment=diagnose", f"data.root={signals}", "model=os_ek", "data.window=256", "trials=2"]
