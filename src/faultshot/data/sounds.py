@@ -12,9 +12,9 @@ from pydantic.dataclasses import dataclass
 from torch import Tensor
 from tqdm import tqdm
 
+from faultshot.data.clip_windows import MOST_SAMPLES, ClipWindows, mono_source, read_clip, windows_of
 from faultshot.data.clips import Clip, Machine, choose_machines, find_machines
 from faultshot.data.conditions import too_little
-from faultshot.data.excerpts import read_excerpts
 from faultshot.data.module import CHECKED, DataModule, HealthyMachine, refuse_shared
 from faultshot.data.noise import SnrDb
 from faultshot.data.sound_simulator import simulate_sounds
@@ -24,21 +24,15 @@ from faultshot.features.cycle import plain_window
 from faultshot.monitor.layout import Layout
 from faultshot.monitor.screening import Screening
 from faultshot.monitor.survey import Survey, describe_left_out, screen_healthy
-from faultshot.monitor.windows import window_batches
 from faultshot.parts.digest import digest, file_digest
 from faultshot.parts.examples import Examples
 from faultshot.recordings.channels import MONO
-from faultshot.recordings.conform import match_channels, same_rate
-from faultshot.recordings.reader import open_source
-from faultshot.recordings.recording import Recording
-from faultshot.recordings.source import Source
+from faultshot.recordings.conform import same_rate
 
 _SHORTEST_CLIP_SECONDS = 0.1
 _LEAST_FILLED = 0.5
 """The share of a window that a short training clip must fill. It is then mirrored to length."""
 _FEWEST_WINDOWS, _WINDOWS_FOR_A_THRESHOLD = 4, 20
-_MOST_SAMPLES = 2**25
-"""Of one clip. Excerpts stand for a longer one."""
 
 _simulated_sounds = functools.cache(simulate_sounds)
 
@@ -49,43 +43,6 @@ class _Facts:
     content: str
     sample_rate: float
     length: int
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class ClipWindows:
-    """Rows (1, window) that are read from their clips on demand."""
-
-    clips: Sequence[Clip]
-    layout: Layout
-    clip: Tensor
-    position: Tensor
-
-    def __len__(self) -> int:
-        return len(self.clip)
-
-    def __getitem__(self, index: Tensor) -> Tensor:
-        owners, positions = self.clip[index].tolist(), self.position[index].tolist()
-        return torch.stack(
-            [
-                _windows_of(self.clips[owner], self.layout)[at]
-                for owner, at in zip(owners, positions, strict=True)
-            ]
-        )
-
-
-@functools.lru_cache(maxsize=1)  # A long clip spans many batches.
-def _windows_of(clip: Clip, layout: Layout) -> Tensor:
-    batches = window_batches(_mono(_read(clip)), layout)
-    return torch.cat([batch.windows for batch in batches if len(batch.windows)])
-
-
-def _read(clip: Clip) -> Recording:
-    readable = clip.readable
-    return read_excerpts(open_source(readable), _MOST_SAMPLES)[0] if isinstance(readable, Path) else readable
-
-
-def _mono(recording: Recording) -> Source:
-    return match_channels(Source.of(recording), MONO, ("",))
 
 
 @dataclass(config=CHECKED, eq=False, kw_only=True)
@@ -107,7 +64,7 @@ class SoundData(DataModule):
         if self.root is None:
             self.simulated, self.title = True, "simulated machine sounds"
             return _simulated_sounds()
-        _windows_of.cache_clear()
+        windows_of.cache_clear()
         return find_machines(self.existing_root(), self.truth and self.truth.expanduser())
 
     def setup(self, stage: str = "fit") -> None:
@@ -128,9 +85,9 @@ class SoundData(DataModule):
         ]
         for clip, role in tqdm(clips, "Checking clips", unit="clip", leave=False, delay=1, mininterval=1):
             try:
-                one = _read(clip)
+                one = read_clip(clip)
                 self._facts[clip] = _Facts(one.name, self.register(one, role), one.sample_rate, one.length)
-                if isinstance(clip.source, Path) and one.length * len(one.channels) > _MOST_SAMPLES / 4:
+                if isinstance(clip.source, Path) and one.length * len(one.channels) > MOST_SAMPLES / 4:
                     self.hashes[f"all of {self.short_name(one)}"] = file_digest(
                         clip.source
                     )  # It may be in excerpts.
@@ -170,7 +127,7 @@ class SoundData(DataModule):
         surveys: dict[Clip, Survey] = {}
         for clip in filter(self._facts.__contains__, machine.train):
             try:
-                source = _mono(_read(clip))
+                source = mono_source(read_clip(clip))
                 surveys[clip] = survey_of(source, layout, _LEAST_FILLED)
                 self.notes += [f"{clip.name}: {note}" for note in source.notes if "resampled" not in note]
             except InputError as error:
@@ -227,7 +184,7 @@ class SoundData(DataModule):
         )
         if not owned:
             return None
-        examples = self._examples(owned, [range(len(_windows_of(clip, layout))) for _, clip in owned], layout)
+        examples = self._examples(owned, [range(len(windows_of(clip, layout))) for _, clip in owned], layout)
         labels = [{"normal": 0, "anomaly": 1}.get(clip.labels.truth, -1) for _, clip in owned]
         return examples, torch.tensor(labels)[examples.recording]
 

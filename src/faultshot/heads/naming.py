@@ -1,4 +1,4 @@
-"""Matches the enrolled fault that a stretch matches. What matches none stays unknown."""
+"""Names the enrolled fault that a stretch matches. What matches none stays unknown."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

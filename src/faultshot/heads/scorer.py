@@ -51,10 +51,10 @@ class Scorer(Stage):
 
     def evidence(self, mean: Tensor, count: int) -> Evidence:
         """What `score` rests on, as a change from whichever healthy state gave it."""
-        moved = torch.cat([mean[None], mean - self.shifts])
-        return self.explain(
-            moved[self.score_stretches(moved, torch.full((len(moved),), count)).argmin()], count
-        )
+        if len(self.shifts):
+            moved = torch.cat([mean[None], mean - self.shifts])
+            mean = moved[self.score_stretches(moved, torch.full((len(moved),), count)).argmin()]
+        return self.explain(mean, count)
 
     def add_healthy(self, mean: Tensor, count: int) -> None:
         """Take in one more healthy state. It is judged as tightly as the trained one that it is moved onto."""

@@ -178,9 +178,8 @@ def _standstills(
     order = sorted(running, key=lambda number: np.log(running[number][0][live] + 1e-30).sum())
     for place, (lower, higher) in enumerate(itertools.pairwise(order)):
         level, roughness = running[lower]
-        if stands_still(level[None], roughness[None], *running[higher], faint**WHOLLY_STILL)[
-            0
-        ] and 2 * place < len(order):
+        (is_still,) = stands_still(level[None], roughness[None], *running[higher], faint**WHOLLY_STILL)
+        if is_still and 2 * place < len(order):
             for number in order[: place + 1]:
                 still[number][:] = True
     return still
