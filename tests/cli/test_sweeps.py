@@ -4,12 +4,12 @@ import shutil
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
 from experiments.jobs import train
+from tests import power_cut
 from tests.folders import QUIET, signal_folder, snapshot
 
 CHECKOUT = Path(__file__).parents[2]
@@ -73,15 +73,16 @@ def test_scenarios_share_an_encoder_and_a_rerun_does_nothing(tmp_path, capsys):
     assert snapshot(out / "scenario=belt") == before
 
 
-def test_a_killed_sweep_resumes_to_the_same_metrics(sweep, tmp_path):
-    command = [*sweep, "model=bigan", "budget.steps=40", "trainer.checkpoint_seconds=0", "seed=0,1"]
+def test_a_killed_sweep_resumes_to_the_same_metrics(sweep, tmp_path, monkeypatch):
+    command = [*sweep, "model=bigan", "budget.steps=8", "trainer.checkpoint_seconds=0", "seed=0,1"]
+    command += ["+callbacks.cut._target_=tests.power_cut.PowerCut", "+callbacks.cut.batch=3"]
     assert train(*command, f"out={tmp_path / 'unbroken'}") == 0
     command.append(f"out={tmp_path / 'killed'}")
-    process = start(command, tmp_path / "cache")
-    while process.poll() is None and not list(tmp_path.glob("killed/seed=1/checkpoints/*/*.ckpt")):
-        time.sleep(0.01)
-    process.send_signal(signal.SIGKILL)
-    process.communicate()
+    with monkeypatch.context() as patch:
+        patch.setenv(power_cut.FOLDER, "seed=1")
+        process = start(command, tmp_path / "cache")
+    printed, _ = process.communicate(timeout=300)
+    assert process.returncode == -signal.SIGKILL, printed
     printed = finish(start(command, tmp_path / "cache"))
     assert "Resuming" in printed and "1 skipped, 1 done" in printed
     assert results(tmp_path / "killed") == results(tmp_path / "unbroken")
