@@ -12,9 +12,9 @@ from faultshot.cli.options import add_model_and_files, add_read_options, read_op
 from faultshot.errors import InputError, printable
 from faultshot.monitor import labels
 from faultshot.monitor.monitor import Monitor
-from faultshot.monitor.picture import draw_picture
 from faultshot.monitor.verdict import Verdict
 from faultshot.recordings.recording import ReadOptions
+from faultshot.reporting.waterfall import draw_picture
 from faultshot.spreadsheet import csv_line
 
 _CSV_COLUMNS = ("file", "label", "score", "status", "runner_up", "start", "end", "judged", "reasons")

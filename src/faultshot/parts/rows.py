@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 
 from faultshot.recordings.recording import Recording
+from faultshot.recordings.source import Block
+from faultshot.recordings.windower import Windower
 
 # Big enough to hide Python's overhead, small enough that intermediate results stay near the CPU.
 _VALUES_PER_BATCH = 2**19
-IGNORED_TAIL = 1 / 8
-"""Of a window. For more, windows that lie end to end get a last one that ends where the samples end."""
 
 
 class Rows(Protocol):
@@ -55,11 +55,10 @@ class Windows:
         for number, recording in enumerate(recordings):
             for segment in recording.segments:
                 if segment.shape[1] >= length:
-                    last = segment.shape[1] - length
-                    own = torch.arange(0, max(last, 1) if step else last + 1, step or length)
-                    if not step and last - own[-1] > IGNORED_TAIL * length:
-                        own = torch.cat([own, torch.tensor([last])])
-                    starts.append(offset + own)
+                    last = max(length, segment.shape[1] - bool(step))
+                    # At one sample a second, times are positions.
+                    cuts = Windower(length, 1, step).cut([Block(segment[:, :last], offset, False)])
+                    starts.append(torch.cat([torch.from_numpy(cut.starts).long() for cut in cuts]))
                     owners.append(torch.full_like(starts[-1], number))
                     segments.append(segment)
                     offset += segment.shape[1]

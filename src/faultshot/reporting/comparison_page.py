@@ -9,12 +9,7 @@ from faultshot.errors import InputError
 from faultshot.files import write_whole
 from faultshot.reporting import comparison_tables as tables
 from faultshot.reporting import published
-from faultshot.reporting.comparison import (
-    SCORES,
-    Comparison,
-    compare,
-    setting_name,
-)
+from faultshot.reporting.comparison import Comparison, compare, setting_name
 from faultshot.reporting.comparison_sections import comparison_sections
 from faultshot.reporting.document import Page, PageSection, count
 from faultshot.reporting.latex import latex_table
@@ -22,6 +17,7 @@ from faultshot.reporting.run_folders import SavedRun, load_runs
 from faultshot.reporting.run_tables import MONITOR_MEANINGS, MONITOR_RATES
 from faultshot.reporting.scoreboards import TEST_COLUMNS, scoreboards
 from faultshot.reporting.settings import budget_name
+from faultshot.reporting.setups import SCORES
 from faultshot.spreadsheet import csv_text
 
 _FILES = ("report.html", "results.csv", "jobs.csv", "tests.csv", "tables")

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from faultshot.reporting.canvas import GREY, add_legend, colour, marker, wrap
-from faultshot.reporting.comparison import KINDS, PLACE, Comparison, Estimate, Setup
+from faultshot.reporting.comparison import PLACE, Comparison
+from faultshot.reporting.setups import KINDS, Estimate, Setup
 
 THEIRS = "the paper's, on its own data"
 THEIR_BIGAN = "the paper's BiGAN, on its own data"

@@ -7,18 +7,10 @@ from pathlib import Path
 from faultshot.reporting import comparison_tables as tables
 from faultshot.reporting import published
 from faultshot.reporting.canvas import Album
-from faultshot.reporting.comparison import (
-    FRACTION,
-    SAMPLING,
-    SNR,
-    Comparison,
-    Estimate,
-    Setup,
-    group_by,
-    is_number,
-)
+from faultshot.reporting.comparison import FRACTION, SAMPLING, SNR, Comparison, is_number
 from faultshot.reporting.comparison_pictures import ScoreGrid, bars_size, draw_bars, draw_curves
 from faultshot.reporting.document import PageSection, Picture
+from faultshot.reporting.setups import Estimate, Setup, group_by
 
 MOST_CURVES = 16
 MOST_BARS = 60

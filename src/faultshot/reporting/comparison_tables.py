@@ -6,21 +6,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from faultshot.reporting.comparison import (
-    FRACTION,
-    PLACE,
-    SCORES,
-    Comparison,
-    Estimate,
-    Setup,
-    group_by,
-    is_number,
-    setting_name,
-)
+from faultshot.reporting.comparison import FRACTION, PLACE, Comparison, is_number, setting_name
 from faultshot.reporting.document import QUICK_NOTICE, SIMULATED_NOTICE, Cell, PageTable, percent
 from faultshot.reporting.run_folders import SavedRun
 from faultshot.reporting.run_tables import CLASS_COLUMNS, MONITOR_RATES, RATES, VALIDATION, machine_columns
 from faultshot.reporting.settings import setting_text
+from faultshot.reporting.setups import SCORES, Estimate, Setup, group_by
 from faultshot.spreadsheet import csv_text
 
 _OTHER_MEASURES = (*MONITOR_RATES, *RATES, *(key for key, _ in VALIDATION.values()))

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from faultshot.evaluation.significance import ALPHA, all_pairs, mean_ranks, paired_t, signed_rank
-from faultshot.reporting.comparison import FRACTION, PLACE, SCORES, SNR, Comparison, Setup, group_by
+from faultshot.reporting.comparison import FRACTION, PLACE, SNR, Comparison
 from faultshot.reporting.comparison_tables import estimate_cell, interval_note, rates
 from faultshot.reporting.document import Cell, PageTable, count, percent
+from faultshot.reporting.setups import SCORES, Setup, group_by
 
 TEST_COLUMNS = ("measure", "where", "first", "second", "difference", "over", "pairs", "test", "p", "p_holm")
 _CONDITIONS = {"shots": "shots={}", SNR: "SNR (dB)={}", FRACTION: "healthy share={}"}

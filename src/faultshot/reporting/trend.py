@@ -14,13 +14,13 @@ import numpy as np
 
 from faultshot.errors import InputError
 from faultshot.monitor.assessment import Assessment
-from faultshot.monitor.baseline import Baseline
-from faultshot.monitor.history import MOST_PAUSES, History, Pause, Slot
 from faultshot.monitor.labels import ERROR, IDLE
 from faultshot.monitor.monitor import Monitor
 from faultshot.monitor.verdict import Verdict
 from faultshot.recordings.folders import natural_order
 from faultshot.recordings.recording import ReadOptions
+from faultshot.reporting.baseline import Baseline
+from faultshot.reporting.history import MOST_PAUSES, History, Pause, Slot
 from faultshot.reporting.trend_alarms import Episodes, Place, ReasonTally
 
 LONGEST_SNAPSHOT_SECONDS = 600

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from faultshot.errors import printable
-from faultshot.monitor.history import MOST_PAUSES
 from faultshot.monitor.profile import band_edges
 from faultshot.monitor.verdict import Verdict, clock
 from faultshot.reporting.canvas import Album
 from faultshot.reporting.document import SIMULATED_NOTICE, Cell, Headline, Page, PageSection, PageTable, count
+from faultshot.reporting.history import MOST_PAUSES
 from faultshot.reporting.trend import Point, Trend
 from faultshot.reporting.trend_alarms import IN_A_ROW, Place
 from faultshot.reporting.trend_picture import draw_trend

@@ -14,11 +14,11 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 
 from faultshot.errors import printable
 from faultshot.monitor.labels import IDLE, NO_DATA
-from faultshot.monitor.picture import draw_waterfall, most_changed
 from faultshot.reporting.canvas import COLOURS, GREY, Album, add_legend, wrap
 from faultshot.reporting.document import Picture
 from faultshot.reporting.trend import Point, Trend
 from faultshot.reporting.trend_alarms import Place
+from faultshot.reporting.waterfall import draw_waterfall, most_changed
 
 _MOST_CHANNELS = 3
 _LOWEST_SHOWN = 0.2

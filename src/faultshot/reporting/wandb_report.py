@@ -10,20 +10,11 @@ from wandb_workspaces import expr
 
 from faultshot.errors import InputError
 from faultshot.reporting import published
-from faultshot.reporting.comparison import (
-    FRACTION,
-    PLACE,
-    SAMPLING,
-    SCORES,
-    Comparison,
-    Setup,
-    compare,
-    group_by,
-    is_number,
-)
+from faultshot.reporting.comparison import FRACTION, PLACE, SAMPLING, Comparison, compare, is_number
 from faultshot.reporting.comparison_tables import rates
 from faultshot.reporting.document import SIMULATED_NOTICE
 from faultshot.reporting.run_folders import SavedRun
+from faultshot.reporting.setups import SCORES, Setup, group_by
 from faultshot.reporting.wandb_setup import config_key, machine_key, refusals_explained, run_id, start_wandb
 
 _SPREAD: dict[str, Any] = {"groupby_aggfunc": "mean", "groupby_rangefunc": "stderr"}

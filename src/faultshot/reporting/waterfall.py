@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from faultshot.errors import printable
-from faultshot.monitor.history import History
 from faultshot.monitor.layout import Layout
 from faultshot.monitor.monitor import Monitor
 from faultshot.monitor.profile import band_edges
 from faultshot.recordings.recording import ReadOptions
+from faultshot.reporting.history import History
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

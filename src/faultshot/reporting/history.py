@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from faultshot.monitor.assessment import Assessment, Moment
-from faultshot.monitor.baseline import Baseline
 from faultshot.monitor.labels import NO_DATA
 from faultshot.monitor.monitor import Monitor
+from faultshot.reporting.baseline import Baseline
 
 MOST_PAUSES = 30
 _MOST_SLOTS = 800
