@@ -55,6 +55,12 @@ def test_a_supervised_method_runs_once_in_a_k_shot_sweep(tmp_path, capsys):
     assert (out / "pictures/diagnosis_by_shots.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_a_sweep_over_the_steps_does_not_repeat_a_method_that_takes_none(tmp_path, capsys):
+    command = ["-m", *QUIET, f"data.root={signal_folder(tmp_path / 'data')}", f"out={tmp_path / 'out'}"]
+    assert train(*command, "model=level_alarm", "budget.steps=1,2") == 0
+    assert "1 done, 1 left out" in capsys.readouterr().out
+
+
 def test_optuna_maximises_the_validation_score_and_resumes(tmp_path, capsys):
     pytest.importorskip("hydra_plugins.hydra_optuna_sweeper")
     root, out = signal_folder(tmp_path / "data"), tmp_path / "out"
@@ -79,6 +85,12 @@ def test_optuna_maximises_the_validation_score_and_resumes(tmp_path, capsys):
         ["+experiment=detect", "augment=warp"],
         ["model=rf_ek", "trials=5"],
         ["model=level_alarm", "false_alarm_rate=0.1"],
+        [
+            "model=mobilefacenet_ae",
+            "model.stages.encoder.margin=0.3",
+            "model.stages.encoder.loss=softmax",
+            "data=sounds",
+        ],
     ],
 )
 def test_a_setting_with_no_effect_is_refused(capsys, arguments):

@@ -30,6 +30,17 @@ def test_an_inherited_enrolment_is_kept_and_its_test_file_is_not_judged(root, tm
     assert len(Monitor.load(tmp_path / "second/model").enrolled()["inner"]) == 2
 
 
+def test_an_inherited_clip_is_not_judged(tmp_path):
+    root = sound_folder(tmp_path / "data", ["fan"])
+    command = "+experiment=detect", f"data.root={root}"
+    run(tmp_path / "first", *command)
+    enrolled, *others = sorted((root / "fan/test").glob("*anomaly*"))
+    assert main(["enroll", str(tmp_path / "first/model"), "whine", str(enrolled)]) == 0
+    run(tmp_path / "second", *command, f"enroll_from={tmp_path / 'first/model'}")
+    judged = [row["file"] for row in predictions(tmp_path / "second") if row["truth"] == "anomaly"]
+    assert judged == list(map(str, others))
+
+
 def test_test_noise_does_not_hide_a_copy_of_a_training_file(root, tmp_path, capsys):
     shutil.copy(root / "train/inner/a.wav", root / "test/inner/copy.wav")
     options = f"data.root={root}", "data.test_snr_db=40", f"out={tmp_path / 'out'}"

@@ -30,7 +30,7 @@ def run_sweep_job(config: DictConfig, overrides: dict[str, Any], state: HydraCon
                 config.model.window = None
         plain = plain_config(config) | {"out": str(folder)}
         job = build_job(plain, overrides, sweep.folder.name)
-        refuse_unused_training(job.settings, sweep.varied(overrides))
+        refuse_unused_training(job.settings, sweep.varied(overrides), is_sweep=True)
         finished = job.run()
         key = VALIDATION[finished.metrics["task"]][0]
         score = finished.metrics.get(key)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from faultshot.runs.settings import JobSettings
 
 _PROTOCOL = ("shots", "trials")
+_LIMITS = ("budget.steps", "trainer")
 
 
 def refuse_unused(
@@ -41,17 +42,25 @@ def refuse_unused(
         reasons["false_alarm_rate"] = "which has no calibrated threshold"
         if getattr(get_class(classifier["_target_"]), "supervised", False):
             reasons |= dict.fromkeys(_PROTOCOL, "which learns from all labelled windows")
+    for name, stage in model.get("stages", {}).items():
+        if isinstance(stage, dict) and stage.get("_target_", "").endswith(".MobileFaceNetClassifier"):
+            unused = ("margin", "scale") if stage.get("loss") == "softmax" else ()
+            reasons |= {f"model.stages.{name}.{key}": "with loss=softmax" for key in unused}
     _refuse(reasons, model.get("name"), overrides if varied is None else varied)
 
 
-def refuse_unused_training(settings: "JobSettings", typed: Collection[str]) -> None:
-    """The same for what only a network's training uses. A budget or a device is a limit that any method keeps."""
+def refuse_unused_training(settings: "JobSettings", typed: Collection[str], is_sweep: bool = False) -> None:
+    """The same for what only a network's training uses.
+
+    A budget or a device is a limit that any method keeps, but a sweep over one would repeat the same job.
+    """
     if not settings.model.trainables:
         keys = [
             "callbacks",
             "data.batch_size",
             "data.validation",
             *(f"+trainer.{key}" for key in settings.trainer.extra),
+            *(key for key in typed if is_sweep and key.lstrip("+").startswith(_LIMITS)),
         ]
         _refuse(dict.fromkeys(keys, "which trains no network"), settings.model.name, typed)
 

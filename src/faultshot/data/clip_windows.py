@@ -18,7 +18,7 @@ from faultshot.recordings.reader import open_source
 from faultshot.recordings.recording import Recording
 from faultshot.recordings.source import Source
 
-MOST_SAMPLES = 2**25
+_MOST_SAMPLES = 2**25
 """Of one clip. Excerpts stand for a longer one."""
 
 
@@ -46,14 +46,17 @@ class ClipWindows:
 
 @functools.lru_cache(maxsize=1)  # A long clip spans many batches.
 def windows_of(clip: Clip, layout: Layout) -> Tensor:
-    batches = window_batches(mono_source(read_clip(clip)), layout)
+    batches = window_batches(mono_source(clip), layout)
     return torch.cat([batch.windows for batch in batches if len(batch.windows)])
 
 
-def read_clip(clip: Clip) -> Recording:
+def read_clip(clip: Clip) -> tuple[Recording, float]:
+    """The clip, or excerpts of a long one, and the share of it that they hold."""
     readable = clip.readable
-    return read_excerpts(open_source(readable), MOST_SAMPLES)[0] if isinstance(readable, Path) else readable
+    return (
+        read_excerpts(open_source(readable), _MOST_SAMPLES) if isinstance(readable, Path) else (readable, 1)
+    )
 
 
-def mono_source(recording: Recording) -> Source:
-    return match_channels(Source.of(recording), MONO, ("",))
+def mono_source(clip: Clip) -> Source:
+    return match_channels(Source.of(read_clip(clip)[0]), MONO, ("",))

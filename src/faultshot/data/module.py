@@ -82,6 +82,14 @@ class DataModule(LightningDataModule):
         """Machines that share an encoder, with the examples that it is fitted on."""
         raise NotImplementedError
 
+    def test_recordings(self) -> Iterator[Recording]:
+        """Those that get a verdict, with the monitor's channels, at their own rates and without added noise."""
+        raise NotImplementedError
+
+    def stop_testing(self, name: str) -> None:
+        """Give the test recording of this name no verdict."""
+        raise NotImplementedError
+
     def train_dataloader(self) -> DataLoader:
         return self._healthy_data().train_dataloader()
 

@@ -114,8 +114,7 @@ class SignalData(DataModule):
         train, test = self._split(preparation, train, test)
         usable = self._screen_healthy(preparation, self._share(train[healthy]))
         refuse_shared(*({digest(*one.segments): one.name for one in _all(part)} for part in (train, test)))
-        self.tested = _all(test)
-        """The test recordings as they are."""
+        self._tested = _all(test)
         test = self._noisy(test)
 
         self.recorded = self._in_scenario(train)
@@ -166,6 +165,12 @@ class SignalData(DataModule):
             self.health,
             [HealthyMachine(self.title, self.healthy_label, self.layout, self.screening, examples)],
         )
+
+    def test_recordings(self) -> Iterator[Recording]:
+        return iter(self._tested)
+
+    def stop_testing(self, name: str) -> None:
+        self.test_files = [file for file in self.test_files if file.name != name]
 
     @property
     def classes(self) -> list[str]:

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import statistics
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -12,7 +13,7 @@ from pydantic.dataclasses import dataclass
 from torch import Tensor
 from tqdm import tqdm
 
-from faultshot.data.clip_windows import MOST_SAMPLES, ClipWindows, mono_source, read_clip, windows_of
+from faultshot.data.clip_windows import ClipWindows, mono_source, read_clip, windows_of
 from faultshot.data.clips import Clip, Machine, choose_machines, find_machines
 from faultshot.data.conditions import too_little
 from faultshot.data.module import CHECKED, DataModule, HealthyMachine, refuse_shared
@@ -28,6 +29,7 @@ from faultshot.parts.digest import digest, file_digest
 from faultshot.parts.examples import Examples
 from faultshot.recordings.channels import MONO
 from faultshot.recordings.conform import same_rate
+from faultshot.recordings.recording import Recording
 
 _SHORTEST_CLIP_SECONDS = 0.1
 _LEAST_FILLED = 0.5
@@ -85,12 +87,10 @@ class SoundData(DataModule):
         ]
         for clip, role in tqdm(clips, "Checking clips", unit="clip", leave=False, delay=1, mininterval=1):
             try:
-                one = read_clip(clip)
+                one, share = read_clip(clip)
                 self._facts[clip] = _Facts(one.name, self.register(one, role), one.sample_rate, one.length)
-                if isinstance(clip.source, Path) and one.length * len(one.channels) > MOST_SAMPLES / 4:
-                    self.hashes[f"all of {self.short_name(one)}"] = file_digest(
-                        clip.source
-                    )  # It may be in excerpts.
+                if share < 1:  # Excerpts do not tell an edit elsewhere.
+                    self.hashes[f"all of {self.short_name(one)}"] = file_digest(Path(clip.full_name))
             except InputError as error:
                 self.leave_out(str(error))
         self.note_simulated_files(facts.name for facts in self._facts.values())
@@ -103,6 +103,17 @@ class SoundData(DataModule):
         self.summary = f"{len(clips)} clips"
         if self.test_snr_db is not None:
             self._add_noise()
+
+    def test_recordings(self) -> Iterator[Recording]:
+        for clip in (clip for machine in self.by_machine.values() for clip in machine.test):
+            if clip in self._facts:
+                yield replace(mono_source(replace(clip, snr_db=None)).read(), name=clip.full_name)
+
+    def stop_testing(self, name: str) -> None:
+        self.by_machine = {
+            key: replace(machine, test=[clip for clip in machine.test if clip.full_name != name])
+            for key, machine in self.by_machine.items()
+        }
 
     def machine_groups(self) -> Iterator[tuple[Examples, list[HealthyMachine]]]:
         for group, layout in self.groups.items():
@@ -127,7 +138,7 @@ class SoundData(DataModule):
         surveys: dict[Clip, Survey] = {}
         for clip in filter(self._facts.__contains__, machine.train):
             try:
-                source = mono_source(read_clip(clip))
+                source = mono_source(clip)
                 surveys[clip] = survey_of(source, layout, _LEAST_FILLED)
                 self.notes += [f"{clip.name}: {note}" for note in source.notes if "resampled" not in note]
             except InputError as error:
@@ -154,7 +165,7 @@ class SoundData(DataModule):
     def _add_noise(self) -> None:
         """After the checks, which must see the clips as they are."""
         noisy = {
-            clip: dataclasses.replace(clip, snr_db=self.test_snr_db)
+            clip: replace(clip, snr_db=self.test_snr_db)
             for machine in self.by_machine.values()
             for clip in machine.test
         }
@@ -162,7 +173,7 @@ class SoundData(DataModule):
             raise InputError("data.test_snr_db has no effect here: there are no test clips to add noise to.")
         self._facts |= {new: self._facts[old] for old, new in noisy.items() if old in self._facts}
         self.by_machine = {
-            name: dataclasses.replace(machine, test=[noisy[clip] for clip in machine.test])
+            name: replace(machine, test=[noisy[clip] for clip in machine.test])
             for name, machine in self.by_machine.items()
         }
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from faultshot.data.module import DataModule
 from faultshot.data.signals import SignalData
 from faultshot.data.sounds import SoundData
 from faultshot.errors import InputError
@@ -13,6 +14,7 @@ from faultshot.monitor.state import same_samples
 from faultshot.monitor.windows import source_for
 from faultshot.recordings.conform import SLOWEST_CLOCK, conform, resample
 from faultshot.recordings.recording import ReadOptions, Recording
+from faultshot.recordings.source import Source
 
 Inherited = dict[str, list[Recording]]
 
@@ -41,23 +43,24 @@ def inherit(folder: Path, data: SignalData | SoundData) -> Inherited:
             moved = _label_in(data, recording) if isinstance(data, SignalData) else None
             if moved is None:
                 inherited.setdefault(label, []).append(recording)
-                if isinstance(data, SignalData):
-                    _stop_testing_on(data, recording)
             elif moved.casefold() != label.casefold():
                 data.notes.append(f"{recording.name} was enrolled as {label!r}, and now lies under {moved!r}")
+    if kept := [recording for recordings in inherited.values() for recording in recordings]:
+        _stop_testing_on(data, kept)
     return inherited
 
 
-def _stop_testing_on(data: SignalData, enrolled: Recording) -> None:
+def _stop_testing_on(data: DataModule, enrolled: list[Recording]) -> None:
     """The monitor keeps what the user enrolled, so a test file that shares its samples would flatter the rates."""
-    samples = b"".join(segment[0].tobytes() for segment in enrolled.segments)
-    for one in data.tested:
-        if one.sample_rate < SLOWEST_CLOCK * enrolled.sample_rate:
+    rate = enrolled[0].sample_rate  # The old monitor's.
+    samples = b"".join(segment[0].tobytes() for one in enrolled for segment in one.segments)
+    for one in data.test_recordings():
+        if one.sample_rate < SLOWEST_CLOCK * rate:
             continue
-        first = conform(one, enrolled.sample_rate, one.channels, one.units).segments[0][0]
+        first = resample(Source.of(one), rate).read().segments[0][0]
         probes = (first[at : at + _PROBE] for at in np.linspace(0, max(0, len(first) - _PROBE), 5, dtype=int))
         if any(len(np.unique(probe)) > 2 and probe.tobytes() in samples for probe in probes):
-            data.test_files = [file for file in data.test_files if file.name != one.name]
+            data.stop_testing(one.name)
             data.notes.append(
                 f"{data.short_name(one)} was enrolled in enroll_from, so it gets no verdict here"
             )
