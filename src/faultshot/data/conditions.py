@@ -102,7 +102,7 @@ class Preparation:
             one = bridged(one, layout.seconds, self.settings)
             survey = survey_of(Source.of(one), layout)
             problems = [tuple(one for one in found if one.kind != "clipped") for found in survey.problems]
-            exclusions = screening.exclusions(survey.level, survey.roughness, problems)
+            exclusions = screening.exclusions(survey.levels, problems)
             if None not in exclusions:
                 exclusions = [None if exclusion is STANDSTILL else exclusion for exclusion in exclusions]
             causes = (

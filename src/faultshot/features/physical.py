@@ -57,7 +57,7 @@ class PhysicalViews(Stage, kind="physical_views"):
     steps: Tensor
     """Of a cyclic machine: the length of a healthy window's first differences."""
     slow: Tensor
-    """Channels that hardly ever update. Only their mean says anything."""
+    """Channels that hardly ever update. Only their range says anything."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -98,20 +98,23 @@ class PhysicalViews(Stage, kind="physical_views"):
                 tuple(channels or [one for one in live for _ in range(values.shape[1] // len(live))]),
                 values.shape[2],
                 () if hertz is None else tuple(hertz.tolist()),
+                tuple(self.scale.tolist()),
             )
             for name, values, hertz, channels in self._measure(probe)
         )
 
     def _measure(self, windows: Tensor) -> Iterator[_Measured]:
         mean = windows.mean(2, keepdim=True)
-        offset = 2 * DB * (mean / self.scale[:, None]).asinh()
+        offset = self._offset(mean)
         live = (~self.slow).nonzero().flatten()
         if self.harmonics.period:
             yield self._cycle(windows, live)
         signal, scale = windows - mean, self.scale[:, None]
         if self.slow.any():
             slow = [(int(channel),) for channel in self.slow.nonzero()]
-            yield _Measured("slow_offset", offset[:, self.slow], channels=slow)
+            swing = signal.square().mean(2, keepdim=True).sqrt()
+            extent = self._offset(torch.cat([mean - swing, mean + swing], dim=2))
+            yield _Measured("slow_offset", extent[:, self.slow], channels=slow)
             signal, scale, offset = signal[:, live], scale[live], offset[:, live]
         # In healthy deviations, so that no unit of measure can overflow or underflow.
         squares = signal.div_(scale).square()
@@ -127,6 +130,10 @@ class PhysicalViews(Stage, kind="physical_views"):
         yield from _spectrum_shape(signal, rate)
         yield from _envelopes(signal, squares, rate)
 
+    def _offset(self, mean: Tensor) -> Tensor:
+        """Linear for a mean within the signal's own swing, and logarithmic beyond: a large value drifts by a share."""
+        return 2 * DB * (mean / self.scale[:, None]).asinh()
+
     def _cycle(self, windows: Tensor, live: Tensor) -> _Measured:
         """In units of the noise, without the offset and the gain, which have views of their own."""
         values = self.cycle_metric(self.harmonics(windows))[:, 2 * len(self.scale) :]
@@ -136,6 +143,11 @@ class PhysicalViews(Stage, kind="physical_views"):
         values = values.unflatten(1, (len(self.scale), -1)) / (quiet * noisy)[..., None]
         hertz = np.arange(1, self.harmonics.harmonics + 1) * float(self.sample_rate / self.harmonics.period)
         return _Measured("cycle", values[:, live], np.tile(hertz, 2))
+
+
+def mean_of(offset: float, scale: float) -> float:
+    """A channel's mean in its own unit, from its value in an offset view."""
+    return scale * math.sinh(offset / (2 * DB))
 
 
 def _deviation_and_updates(windows: Tensor) -> Tensor:

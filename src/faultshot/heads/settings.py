@@ -25,6 +25,9 @@ class ViewSettings(_Frozen):
     """How far, in dB, a new healthy recording is expected to lie from an old one of the same state."""
     least_drift: NonNegativeFloat = 0.05
     """What is left of that, however alike the training recordings are."""
+    steady: Annotated[float, Field(gt=0, le=1)] = 1.0
+    """The share of `drift` for a value far above its channel's own swing, such as a pressure or a current.
+    A lesser mean may be a share of gravity, which a slight tilt changes much."""
     naming: NonNegativeFloat = 0.35
     """Its weight in naming: high if it changes little with speed and load."""
     locating: NonNegativeFloat = 0.0
@@ -39,8 +42,8 @@ class ViewSettings(_Frozen):
 
 _VIEWS = {
     "level": ViewSettings(drift=0.7, falls=0.4),
-    "offset": ViewSettings(drift=1.4, least_drift=0.01),
-    "slow_offset": ViewSettings(drift=2, least_drift=2),
+    "offset": ViewSettings(drift=1.4, least_drift=0.01, steady=0.25),
+    "slow_offset": ViewSettings(drift=0.9, least_drift=0.9),
     "balance": ViewSettings(drift=0.25, naming=1.5),
     "correlation": ViewSettings(drift=0.12, least_drift=0.35, naming=6),
     "bands": ViewSettings(drift=3, locating=1, falls=0.4),
@@ -90,6 +93,8 @@ class MonitorSettings(_Frozen):
     views: dict[str, ViewSettings] = _VIEWS
     lone_recording: NonNegativeFloat = 0.4
     """One recording shows no drift at all, so this share more is expected; a quarter of it for two."""
+    steady_db: tuple[float, float] = (26, 38)
+    """Between these values a view's `steady` share sets in: a mean of 10 to 40 standard deviations."""
     drift_trust: Share = 0.6
     """How far many alike recordings lower the expected drift toward their own, on a log scale."""
     drift_recordings: PositiveFloat = 1.3

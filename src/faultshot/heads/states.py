@@ -63,6 +63,10 @@ class HealthyStates(Part, kind="healthy_states"):
         locating = self.spread(
             [view.locating / one.width for view, one in zip(views, healthy.views, strict=True)]
         )
+        low, high = settings.steady_db
+        prior *= self.spread([view.steady for view in views]) ** ((centre.abs() - low) / (high - low)).clamp(
+            0, 1
+        )
         located = locating.nonzero().flatten()
         metric = (locating / (scatter / healthy.span + (prior / 3).square())).sqrt()
         self.remember(scatter=scatter, located=located, metric=metric[located])

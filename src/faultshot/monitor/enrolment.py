@@ -12,7 +12,7 @@ from faultshot.monitor.judge import Judge
 from faultshot.monitor.layout import Layout
 from faultshot.monitor.method import ScoredWindows
 from faultshot.monitor.profile import Profile
-from faultshot.monitor.screening import STANDSTILL, Exclusion, Screening, most
+from faultshot.monitor.screening import STANDSTILL, Exclusion, Levels, Screening, most
 from faultshot.monitor.survey import Survey, runs, screen_healthy
 from faultshot.monitor.windows import WindowBatch
 from faultshot.recordings.recording import Recording
@@ -43,9 +43,11 @@ def combined_screening(enrolments: Sequence[Enrolment]) -> Screening:
     """The training data's, which comes first, with what the enrolled recordings add."""
     own, *later = (one.screening for one in enrolments)
     standstills = [one.standstill for one in (own, *later) if one.standstill]
+    active = [one.active for one in (own, *later) if one.standstill and one.active]
     return own.model_copy(
         update={
             "standstill": tuple(np.max(standstills, axis=0).tolist()) if standstills else None,
+            "active": tuple(map(tuple, np.max(active, axis=0).tolist())) if active else own.active,
             "stops": any(one.stops for one in (own, *later)),
             "transition": max(one.transition for one in (own, *later)),
             "usual": tuple(sorted({pair for one in (own, *later) for pair in one.usual})),
@@ -93,14 +95,14 @@ def enrol(
     if healthy:
         found, (exclusions,) = screen_healthy([survey], layout, judge.settings, screening.usual)
         own = own.model_copy(
-            update=found.model_dump(include={"standstill", "stops", "transition"}) if found else {}
+            update=found.model_dump(include={"standstill", "active", "stops", "transition"}) if found else {}
         )
         chosen = _usable(recording, exclusions)
     else:
         chosen = _faulty_windows(recording, windows.exclusions, ratios, judge)
-    level = np.median(windows.level[chosen], axis=0)
-    if healthy or own.is_idle(level[None], np.median(survey.roughness[chosen], axis=0)[None])[0]:
-        own = own.model_copy(update={"running": (tuple(level.tolist()),)})
+    usual = Levels(*(np.median(one[chosen], axis=0, keepdims=True) for one in survey.levels))
+    if healthy or own.is_idle(usual)[0]:
+        own = own.model_copy(update={"running": (tuple(usual.level[0].tolist()),)})
 
     vectors, scores = windows.vectors[chosen], windows.scores[chosen]
     groups = _states(vectors, scores, judge, drop_healthy=not healthy)

@@ -12,7 +12,7 @@ from faultshot.heads.scorer import Scorer
 from faultshot.heads.stretches import as_vectors
 from faultshot.monitor.layout import Layout
 from faultshot.monitor.profile import spectra
-from faultshot.monitor.screening import OVERFLOW, Exclusion, Screening, level_and_roughness
+from faultshot.monitor.screening import OVERFLOW, Exclusion, Levels, Screening
 from faultshot.monitor.windows import WindowBatch
 from faultshot.parts.part import Part
 from faultshot.parts.rows import apply
@@ -82,7 +82,7 @@ class Method(Part, kind="monitor_method"):
             return ScoredWindows(
                 batch.starts, batch.fresh, [], batch.fresh, nothing, nothing, nothing, batch.skipped
             )
-        level, roughness = level_and_roughness(batch.windows)
+        levels = Levels.of(batch.windows)
         features = apply(self.encoder, batch.windows)
         vectors = as_vectors(features)
         finite = vectors.sum(1).isfinite()
@@ -92,12 +92,20 @@ class Method(Part, kind="monitor_method"):
             scores = self.scorer.score(vectors, torch.ones(len(vectors)))
         else:
             scores = apply(self.scorer, features)
-        exclusions = screening.exclusions(level, roughness, batch.problems)
+        exclusions = screening.exclusions(levels, batch.problems)
         for at in (~(finite & scores.isfinite())).nonzero().flatten().tolist():
             exclusions[at] = exclusions[at] or OVERFLOW
         bands = spectra(batch.windows, layout) if with_spectra else torch.zeros(len(vectors), 0)
         return ScoredWindows(
-            batch.starts, batch.fresh, exclusions, level, vectors, scores, bands, batch.skipped, batch.filled
+            batch.starts,
+            batch.fresh,
+            exclusions,
+            levels.level,
+            vectors,
+            scores,
+            bands,
+            batch.skipped,
+            batch.filled,
         )
 
 

@@ -1,72 +1,45 @@
 """Puts what raised an alarm into physical terms."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from torch import Tensor
 
+from faultshot.features.physical import mean_of
+from faultshot.features.transforms import DB
 from faultshot.heads.scorer import Evidence
+from faultshot.monitor.findings import Finding, findings_of
 from faultshot.monitor.layout import Layout
 from faultshot.monitor.profile import Profile, band_edges
 from faultshot.monitor.verdict import Reason
-from faultshot.parts.view import View, split_views
+from faultshot.parts.view import View
 
 _MOST_REASONS = 3
-_WEAKEST_SHARE = 0.1
-"""Of the strongest reason's strength."""
-_NOISE = 1.0
-"""The strength that a healthy recording has too."""
 _LEAST_DB = 1.0
 
-# For a rise, and for a fall. Views with the same first text say much the same, so only the stronger is given.
-_BAND = ("a band around {hertz}, {change}",) * 2
+# For a rise, and for a fall.
 _TEXTS = {
     "level": ("the level, {change}",) * 2,
-    "offset": ("a higher mean value, {change}", "a lower mean value, {change}"),
-    "slow_offset": ("a higher mean value, {change}", "a lower mean value, {change}"),
     "balance": ("{change} against the other channels",) * 2,
     "correlation": ("more in phase, by {degrees}", "less in phase, by {degrees}"),
-    "bands": _BAND,
-    "shape": _BAND,
-    "impact_shape": _BAND,
-    "floor": _BAND,
+    "bands": ("a band around {hertz}, {change}",) * 2,
     "lines": ("a line at {hertz}, {change}", "the line at {hertz} has fallen, {change}"),
     "envelope": ("impacts or modulation at {hertz}, {change}", "less modulation at {hertz}, {change}"),
     "modulation": ("more modulation around {hertz}, {change}", "less modulation around {hertz}, {change}"),
     "impulsiveness": ("{times} times more impulsive", "{times} times less impulsive"),
-    "texture": ("{times} times more impulsive", "{times} times less impulsive"),
+    "texture": ("a less even envelope, {change}", "a more even envelope, {change}"),
     "flux": ("less steady around {hertz}, {change}", "steadier around {hertz}, {change}"),
     "cycle": ("the cycle's shape, in its harmonic at {hertz}, {change} over the noise",) * 2,
 }
 
 
-def reasons_from_views(evidence: Evidence, views: Sequence[View], layout: Layout) -> tuple[Reason, ...]:
-    """The strongest value of each of the strongest views."""
-    shapes = [view.shape for view in views]
-    parts = (split_views(values[None], shapes) for values in evidence)
-    found = []
-    for view, changes, strengths in zip(views, *parts, strict=True):
-        tops, places = strengths[0].max(1)
-        found += [
-            (top, view, block, at, changes[0])
-            for block, (top, at) in enumerate(zip(tops.tolist(), places.tolist(), strict=True))
-        ]
-    found.sort(key=lambda one: -one[0])
-    reasons: dict[str, Reason] = {}
-    for strength, view, block, at, changes in found:
-        if (reasons and strength < max(_NOISE, _WEAKEST_SHARE * found[0][0])) or len(
-            reasons
-        ) == _MOST_REASONS:
-            break
-        if view.name in _TEXTS and _TEXTS[view.name][0] not in reasons:
-            change = float(changes[block, at])
-            if view.name == "cycle":
-                change = float(10 * np.log10(1 + change**2))
-            channel = " and ".join(layout.channels[number] for number in view.channels[block])
-            reasons[_TEXTS[view.name][0]] = _reason(
-                view.name, channel, view.hertz[at] if view.hertz else None, change
-            )
-    return tuple(reasons.values())
+def reasons_from_views(
+    mean: Tensor, evidence: Evidence, views: Sequence[View], layout: Layout
+) -> tuple[Reason, ...]:
+    """The most telling changes of a stretch with these mean features."""
+    found = [one for one in findings_of(mean, evidence, views) if one.view.name in _TEXTS or one.is_mean]
+    return tuple(_worded(one, layout) for one in found[:_MOST_REASONS])
 
 
 def reasons_from_spectrum(spectrum: Tensor, profile: Profile, layout: Layout) -> tuple[Reason, ...]:
@@ -89,11 +62,35 @@ def reasons_from_spectrum(spectrum: Tensor, profile: Profile, layout: Layout) ->
     return tuple(bands()) or (unexplained,)
 
 
+def _worded(finding: Finding, layout: Layout) -> Reason:
+    name, change = finding.view.name, finding.change
+    channel = " and ".join(layout.channels[number] for number in finding.channels)
+    if finding.is_mean:
+        (number,) = finding.channels
+        scale, unit = finding.view.scales[number], f" {layout.units[number]}".rstrip()
+        now, usual = (mean_of(value, scale) for value in (finding.value, finding.value - change))
+        digits = next((count for count in range(3, 7) if f"{now:.{count}g}" != f"{usual:.{count}g}"), 7)
+        # A mean of nearly 0 has only noise in its digits.
+        shown = (
+            float(f"{value:.{digits}g}") * (abs(value) > abs(now - usual) / 100) + 0.0
+            for value in (now, usual)
+        )
+        what = "the mean is" if name == "offset" else "it reads"
+        text = "{what} {:.10g}{unit}, against {:.10g}{unit} in health".format(*shown, what=what, unit=unit)
+        power_db = 2 * DB * math.log(math.hypot(now, scale) / math.hypot(usual, scale))
+        return Reason(channel, None, round(power_db, 2), f"{channel}: {text}")
+    if name == "cycle":
+        change = DB * math.log1p(change**2)
+    elif name == "balance":  # The view's mean over channels includes this one.
+        change *= len(finding.view.channels) / (len(finding.view.channels) - 1)
+    return _reason(name, channel, finding.hertz, change)
+
+
 def _reason(view: str, channel: str, hertz: float | None, change: float) -> Reason:
     text = _TEXTS[view][change < 0].format(
         hertz=f"{float(f'{hertz or 0:.3g}'):.10g} Hz",
         change=f"{change:+.{0 if abs(change) >= 3 else 1 if abs(change) >= 0.3 else 2}f} dB",
         times=f"{float(f'{10 ** (abs(change) / 10):.2g}'):.10g}",
-        degrees=f"{np.degrees(abs(change) / 8.686):.0f}°",
+        degrees=f"{np.degrees(abs(change) / (2 * DB)):.0f}°",
     )
     return Reason(channel, hertz and float(f"{hertz:.4g}"), round(change, 2), f"{channel}: {text}")

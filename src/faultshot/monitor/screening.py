@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -11,6 +12,8 @@ from faultshot.monitor.labels import IDLE, SENSOR_LABELS
 from faultshot.recordings.sensor_checks import Problem
 
 _QUIETER, _SMOOTH, _NOISE_LIKE = 0.5, 0.5, 0.8
+RUNNING_SHARE = 0.7
+"""Of its quietest running level: from here on a channel has got going."""
 _NEAR = 10 ** (10 / 20)
 _NOT_UPDATING = {"dead", "held"}
 
@@ -31,6 +34,26 @@ OVERFLOW = Exclusion(
 )
 
 
+class Levels(NamedTuple):
+    """Of windows, each shaped (windows, channels)."""
+
+    level: np.ndarray
+    """The standard deviation."""
+    roughness: np.ndarray
+    """Near 0 for a slow signal, and near 1 for sensor noise."""
+    offset: np.ndarray
+    """The size of the mean."""
+
+    @classmethod
+    def of(cls, windows: Tensor) -> "Levels":
+        mean = windows.mean(2, keepdim=True)
+        level = (windows - mean).norm(dim=2)
+        roughness = windows.diff(dim=2).norm(dim=2) / (2**0.5 * level).clamp_min(1e-30)
+        # Rounding leaves a constant channel with a level of its own.
+        level *= roughness > 0
+        return cls((level / windows.shape[2] ** 0.5).numpy(), roughness.numpy(), mean[..., 0].abs().numpy())
+
+
 class Screening(BaseModel):
     """Levels are a standard deviation for each channel."""
 
@@ -39,13 +62,14 @@ class Screening(BaseModel):
     quietest: tuple[float, ...]
     """Of the running machine. It is 0 for a channel that hardly updates."""
     roughness: tuple[float, ...]
-    """Near 0 for a slow signal, and near 1 for sensor noise."""
     faint: float
     """The share of `quietest` under which the machine stands still."""
     standstill: tuple[float, ...] | None = None
     """The highest level of the standstills in the healthy data, if it held any."""
+    active: tuple[tuple[float, ...], tuple[float, ...]] | None = None
+    """The levels and the offsets above which one channel shows that the machine is not at rest, as in a jam."""
     stops: bool = False
-    """Whether one of them followed a time of running."""
+    """Whether a standstill followed a time of running."""
     transition: int = 0
     """The windows that a start or a stop took."""
     usual: tuple[tuple[str, str], ...] = ()
@@ -53,30 +77,30 @@ class Screening(BaseModel):
     running: tuple[tuple[float, ...], ...] = ()
     """The levels of enrolled recordings: the user says that the machine runs there."""
 
-    def exclusions(
-        self, level: np.ndarray, roughness: np.ndarray, problems: Sequence[tuple[Problem, ...]]
-    ) -> list[Exclusion | None]:
-        """For each window, from its levels and roughness (windows, channels)."""
-        idle = self.is_idle(level, roughness)
+    def exclusions(self, levels: Levels, problems: Sequence[tuple[Problem, ...]]) -> list[Exclusion | None]:
+        """For each window."""
+        idle = self.is_idle(levels)
         return [
             self._exclusion(found, still, len(self.quietest)) if found or still else None
             for found, still in zip(problems, idle.tolist(), strict=True)
         ]
 
-    def is_idle(self, level: np.ndarray, roughness: np.ndarray) -> np.ndarray:
-        quietest = np.array(self.quietest)
+    def is_idle(self, levels: Levels) -> np.ndarray:
+        (level, roughness, offset), quietest = levels, np.array(self.quietest)
         idle = stands_still(level, roughness, quietest, np.array(self.roughness), self.faint)
         if self.standstill:
             idle |= most(
                 level <= np.minimum(2 * np.array(self.standstill), _QUIETER * quietest), quietest > 0
             )
+        if self.active:
+            idle &= ~((level > self.active[0]) | (offset > self.active[1]))[:, quietest > 0].any(1)
         for known in map(np.array, self.running):
             idle &= ~most((level > known / _NEAR) & (level < known * _NEAR), quietest > 0)
         return idle
 
     def is_faint(self, level: np.ndarray) -> np.ndarray:
         quietest = np.array(self.quietest)
-        return most(level < 0.7 * quietest, quietest > 0)
+        return most(level < RUNNING_SHARE * quietest, quietest > 0)
 
     def _exclusion(self, problems: tuple[Problem, ...], idle: bool, channels: int) -> Exclusion | None:
         # A machine at rest may leave a coarse sensor constant.
@@ -109,10 +133,3 @@ def stands_still(
 def most(holds: np.ndarray, among: np.ndarray) -> np.ndarray:
     """Whether something holds for over half of these channels: one may show nothing but its own noise."""
     return 2 * holds[..., among].sum(-1) > among.sum()
-
-
-def level_and_roughness(windows: Tensor) -> tuple[np.ndarray, np.ndarray]:
-    level = (windows - windows.mean(2, keepdim=True)).norm(dim=2)
-    roughness = windows.diff(dim=2).norm(dim=2) / (2**0.5 * level).clamp_min(1e-30)
-    # Rounding leaves a constant channel with a level of its own.
-    return (level * (roughness > 0) / windows.shape[2] ** 0.5).numpy(), roughness.numpy()

@@ -174,7 +174,8 @@ class MonitorState:
     def _reasons(self, stretch: Stretch) -> tuple[Reason, ...]:
         scorer, layout = self.judge.method.scorer, self.contents.layout
         if self.views and isinstance(scorer, Scorer) and scorer.explains:
-            return reasons_from_views(scorer.evidence(stretch.mean, stretch.windows), self.views, layout)
+            evidence = scorer.evidence(stretch.mean, stretch.windows)
+            return reasons_from_views(stretch.mean, evidence, self.views, layout)
         return reasons_from_spectrum(stretch.spectrum, self.profile, layout)
 
 

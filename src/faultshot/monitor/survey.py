@@ -11,10 +11,11 @@ import numpy as np
 from faultshot.heads.settings import MonitorSettings
 from faultshot.monitor.layout import Layout
 from faultshot.monitor.screening import (
+    RUNNING_SHARE,
     STANDSTILL,
     Exclusion,
+    Levels,
     Screening,
-    level_and_roughness,
     most,
     sensor_exclusion,
     stands_still,
@@ -27,6 +28,7 @@ _USUAL_SHARE, _USUAL_STROKES = 0.1, 3
 WHOLLY_STILL = 1.5
 """A whole recording is a standstill at this multiple of the decibels that a stretch of one needs."""
 _RUNNING_QUANTILE = 0.9
+_ACTIVE = 2
 _RAMP_STEP = 10 ** (0.3 / 20)
 _RAMP_END = 10 ** (-1 / 20)
 _START_OR_STOP = Exclusion(STANDSTILL.label, "the machine starts or stops")
@@ -39,18 +41,23 @@ class Survey:
     starts: np.ndarray
     level: np.ndarray
     roughness: np.ndarray
+    offset: np.ndarray
     problems: list[tuple[Problem, ...]]
 
     @classmethod
     def of(cls, batches: Iterable[WindowBatch], layout: Layout) -> "Survey":
         empty = np.zeros((0, len(layout.channels)), np.float32)
-        parts, problems = [(np.zeros(0), empty, empty)], []
+        parts, problems = [(np.zeros(0), empty, empty, empty)], []
         for batch in batches:
             if len(batch.windows):
-                parts.append((batch.starts, *level_and_roughness(batch.windows)))
+                parts.append((batch.starts, *Levels.of(batch.windows)))
                 problems += batch.problems
-        starts, level, roughness = map(np.concatenate, zip(*parts, strict=True))
-        return cls(starts, level, roughness, problems)
+        starts, level, roughness, offset = map(np.concatenate, zip(*parts, strict=True))
+        return cls(starts, level, roughness, offset, problems)
+
+    @property
+    def levels(self) -> Levels:
+        return Levels(self.level, self.roughness, self.offset)
 
 
 def screen_healthy(
@@ -86,16 +93,14 @@ def screen_healthy(
     used = np.array([exclusion is None for found in exclusions for exclusion in found], dtype=bool)
     if not used.any():
         return None, exclusions
-    level, roughness = (
-        np.vstack([one.level for one in surveys]),
-        np.vstack([one.roughness for one in surveys]),
-    )
-    idle = np.concatenate(still)
+    level, roughness, offset = map(np.vstack, zip(*(one.levels for one in surveys), strict=True))
+    idle, quietest = np.concatenate(still), np.quantile(level[used], 0.02, axis=0) * live
     screening = Screening(
-        quietest=(np.quantile(level[used], 0.02, axis=0) * live).tolist(),
+        quietest=quietest.tolist(),
         roughness=np.quantile(roughness[used], 0.95, axis=0).tolist(),
         faint=faint,
         standstill=np.quantile(level[idle], 0.9, axis=0).tolist() if idle.any() else None,
+        active=_active_limits(level, offset, used, still, quietest),
         stops=any((one[1:] & ~one[:-1]).any() for one in still),
         transition=transition,
         usual=usual,
@@ -183,6 +188,24 @@ def _standstills(
             for number in order[: place + 1]:
                 still[number][:] = True
     return still
+
+
+def _active_limits(
+    level: np.ndarray, offset: np.ndarray, used: np.ndarray, still: Sequence[np.ndarray], quietest: np.ndarray
+) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    """No channel of a machine at rest goes beyond all that it did in health, or runs on where it used to stop."""
+    # A standstill's second half may hold the inrush of a start, which is as loud as a jam.
+    resting = np.concatenate([_first_halves(idle) for idle in still])
+    loudest = _ACTIVE * level[resting if resting.any() else used].max(0)
+    largest = _ACTIVE * (offset + level)[used | resting].max(0)
+    return tuple(np.maximum(loudest, RUNNING_SHARE * quietest).tolist()), tuple(largest.tolist())
+
+
+def _first_halves(marked: np.ndarray) -> np.ndarray:
+    halves = np.zeros_like(marked)
+    for first, stop in runs(marked):
+        halves[first : (first + stop + 1) // 2] = True
+    return halves
 
 
 def _ramp(survey: Survey, idle: np.ndarray, live: np.ndarray, outward: range) -> Iterator[int]:

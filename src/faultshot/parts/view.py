@@ -19,6 +19,8 @@ class View:
     width: int
     hertz: tuple[float, ...] = ()
     """The frequency of each of a block's values, where they have one."""
+    scales: tuple[float, ...] = ()
+    """By channel number, the healthy deviation in which its signal is measured."""
 
     @property
     def shape(self) -> tuple[int, int]:
