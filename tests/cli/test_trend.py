@@ -140,8 +140,8 @@ def test_clocks_give_the_order_only_if_every_file_has_one(model):
     assert [row["file"] for row in rows] == ["b.csv", "c.wav", "d.csv", "a.csv"]
     assert rows[2]["time"] == "2026-03-01 01:00:00.000" and "their clocks" in page
     write_wav(Path("c.wav"), hum("healthy", 4))
-    found, points = gathered(model, list(map(Path, ["d.csv", "c.wav", "b.csv", "a.csv"])))
-    assert [point.first.name for point in points] == ["a.csv", "b.csv", "c.wav", "d.csv"]
+    found, points = gathered(model, list(map(Path, ["d.csv", "c.wav", "b.csv"])))
+    assert [point.first.name for point in points] == ["b.csv", "c.wav", "d.csv"]
     assert not found.by_clock
 
 
@@ -215,3 +215,22 @@ def test_it_imports_none_of_the_training_stack(model):
     code, *modules = subprocess.check_output(command, text=True).splitlines()[-1].split()
     assert code == "0" and Path("trend.html").exists()
     assert not {"pytorch_lightning", "torchmetrics", "hydra", "omegaconf", "wandb"} & set(modules)
+
+
+@pytest.mark.parametrize("spelling", ["%d.%m.%Y_%H-%M", "%Y-%b-%d", "pump %m-%d-%Y", "%d %B %Y"])
+def test_dates_in_names_go_in_order_of_time(model, spelling):
+    for day, path in enumerate(series("..AA", seconds=2)):
+        path.rename(path.with_stem((datetime(2026, 3, 30) + timedelta(day)).strftime(spelling)))
+    assert [row["status"] for row in trend(model, "series")[1]] == ["healthy", "healthy", "alarm", "alarm"]
+
+
+def test_an_order_that_cannot_be_known_is_refused(model, capsys):
+    for name in ("01-02-2026", "02-01-2026"):
+        write_wav(Path(f"either/{name}.wav"), hum("healthy", 2))
+    write_wav(Path("mixed/stray.wav"), hum("healthy", 2))
+    for name, day in (("a", 2), ("b", 1)):
+        write_log(Path(f"mixed/{name}.csv"), hum("healthy", 2), datetime(2026, 3, day))
+    for folder, cause in (("either", "its day or its month first"), ("mixed", "stray.wav has no date")):
+        assert main(["trend", str(model), folder]) == 2
+        assert cause in capsys.readouterr().err
+    assert not Path("trend.html").exists()

@@ -116,13 +116,13 @@ def test_balance_and_correlation_tell_how_the_channels_relate():
     np.testing.assert_allclose(nearer["balance"], 0, atol=0.01)
 
 
-def test_a_channel_that_hardly_updates_gives_its_mean_alone():
+def test_a_channel_that_hardly_updates_gives_its_range_alone():
     stage = fitted(PhysicalViews(), examples(noise(9000), np.full(9000, 20.0), window=1000))
     assert [view.name for view in stage.views if any(1 in block for block in view.channels)] == [
         "slow_offset"
     ]
     usual, warmer = (measured(stage, noise(1000), np.full(1000, value))["slow_offset"] for value in (20, 30))
-    assert warmer > usual + 1
+    assert (warmer > usual + 1).all()
 
 
 def test_only_a_cyclic_machine_has_a_cycle_view_and_a_fault_shows_at_its_harmonic():

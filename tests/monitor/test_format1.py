@@ -35,6 +35,7 @@ def test_it_opens_whole_keeps_its_right_verdicts_and_takes_a_new_fault(fixture, 
     folder = unpacked(fixture, tmp_path / "model")
     recorded = json.loads((folder / "verdicts.json").read_text())
     right = {file: label for file, (label, _) in recorded.items() if label in RIGHT[file[10:-5]]}
+    assert right
     stored = json.loads((folder / storage.MANIFEST).read_text())["lessons"]
 
     def check(monitor):

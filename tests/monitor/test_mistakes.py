@@ -126,3 +126,12 @@ def test_the_reasons_leave_out_what_was_enrolled_as_healthy():
     named = [reason.hertz for reason in monitor.predict(clip(31, 251.3, 391.7)).reasons if reason.hertz]
     assert named
     assert min(named) > 300
+
+
+@pytest.mark.parametrize(
+    ("array", "cause"),
+    [((hum("healthy") * 2**15).astype(np.int16), "integers"), (hum("healthy").reshape(4, -1), "4 channels")],
+)
+def test_an_array_that_would_be_misread_is_refused(monitor, array, cause):
+    with pytest.raises(InputError, match=cause):
+        monitor.predict(array, rate=RATE)

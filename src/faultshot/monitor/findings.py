@@ -156,6 +156,8 @@ def _follows(finding: Finding, chosen: dict[str, Finding]) -> bool:
     )
     if finding.kind == "bands" and line and line.hertz and finding.hertz:
         return 1 / _SAME_BAND < line.hertz / finding.hertz < _SAME_BAND
+    if finding.kind == "envelope" and line and finding.change < line.change - 2 * _HARMONIC_DB:
+        return True  # A new tone beats with the others.
     is_added = any(one and one.change >= _CLEAR_DB for one in (line, band))
     return finding.kind in _SIDE_EFFECTS and finding.change < 0 and is_added
 
@@ -167,7 +169,9 @@ def _place(finding: Finding, chosen: dict[str, Finding]) -> tuple[int, float]:
     if finding.kind in ("correlation", "flux") or finding.view.name == "modulation":
         return 2, -finding.strength
     # Impacts ring a resonance at their harmonics, and tones beat in the envelope: the kurtosis tells which.
-    impacts = "impulsiveness" in chosen and chosen["impulsiveness"].change > 0
+    peaks, rate, line = (chosen.get(kind) for kind in ("impulsiveness", "envelope", "lines"))
+    impacts = bool(peaks and peaks.view.name == "impulsiveness" and peaks.change >= 1)
+    impacts |= bool(rate and line and rate.change > line.change)
     if finding.kind == "envelope":
         return 0 if impacts or not {"lines", "bands"} & chosen.keys() else 2, -finding.strength
     return int(

@@ -223,6 +223,13 @@ class Monitor:
         return next((known for known in self.conditions if known.casefold() == label.casefold()), label)
 
     def _source(self, given: Readable, options: Options, rate: float | None) -> Source:
+        # A WAV file's integers are read as shares of full scale, and an array's could be those or counts.
+        is_pcm = isinstance(given, np.ndarray) and given.dtype in (np.int16, np.int32, np.uint8)
+        if is_pcm and max(self.state.screening.quietest) < 1:
+            raise InputError(
+                "The array holds integers, but the healthy signal swings by less than 1: give floats in its "
+                "unit. For a WAV file, that is soundfile.read's default"
+            )
         read = options if isinstance(options, ReadOptions) else ReadOptions(rate=options)
         source = source_for(given, self.layout, read if rate is None else replace(read, rate=rate))
         return bridge_dropouts(source, self.layout.seconds, self.contents.settings.longest_dropout)

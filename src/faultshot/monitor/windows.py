@@ -45,6 +45,11 @@ def source_for(given: Readable, layout: Layout, options: ReadOptions) -> Source:
         return open_matched(given, options, layout.channels, layout.units)
     if isinstance(given, np.ndarray):
         given = _recording_of(given, options.rate)
+        if len(given.channels) > len(layout.channels) and not (layout.sound or options.channels):
+            raise InputError(
+                f"The array has {len(given.channels)} channels and the monitor {len(layout.channels)}: "
+                "give one recording at a time, with the monitor's channels"
+            )
     if not isinstance(given, Recording | Source):
         raise InputError(
             f"Give a file's path, a NumPy array or a faultshot.Recording, not a {type(given).__name__}"

@@ -6,7 +6,6 @@ import math
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from functools import partial, reduce
 from pathlib import Path
 
@@ -17,11 +16,11 @@ from faultshot.monitor.assessment import Assessment
 from faultshot.monitor.labels import ERROR, IDLE
 from faultshot.monitor.monitor import Monitor
 from faultshot.monitor.verdict import Verdict
-from faultshot.recordings.folders import natural_order
 from faultshot.recordings.recording import ReadOptions
 from faultshot.reporting.baseline import Baseline
 from faultshot.reporting.history import MOST_PAUSES, History, Pause, Slot
 from faultshot.reporting.trend_alarms import Episodes, Place, ReasonTally
+from faultshot.reporting.trend_order import in_order
 
 LONGEST_SNAPSHOT_SECONDS = 600
 MOST_FILES = 200
@@ -67,8 +66,11 @@ class Trend:
     def __init__(self, monitor: Monitor, paths: Sequence[Path], options: ReadOptions) -> None:
         self.monitor, self.options = monitor, options
         self.span = monitor.contents.threshold.span
-        self.paths = sorted(paths, key=natural_order)
-        self.by_clock = len(paths) == 1 or self._sort_by_clock()
+        self.paths, self.by_clock = list(paths), True
+        if len(paths) > 1:
+            self.paths, self.by_clock = in_order(
+                paths, lambda path: monitor.assess(path, options).source.started
+            )
         self.columns: list[Point] = []
         """For the picture. Neighbours are merged whenever there are too many."""
         self.episodes, self.reasons = Episodes(), ReasonTally()
@@ -82,7 +84,8 @@ class Trend:
         """The longest in the logs."""
         self.latest: Point | None = None
         """That was judged."""
-        self.logs, self.seconds = 0, 0.0
+        self.logs, self.seconds, self.recorded = 0, 0.0, 0.0
+        """The logs among the files; the seconds of all files, with and without their gaps."""
         self._baseline, self._merged = Baseline(monitor, self.span), 1
 
     @property
@@ -111,21 +114,6 @@ class Trend:
                 self._add(point)
             yield verdict, points
 
-    def _sort_by_clock(self) -> bool:
-        """Only if every file that opens has a clock. One that does not open stays behind its neighbour by name."""
-        clocks: dict[Path, datetime] = {}
-        latest = datetime.min
-        for path in self.paths:
-            try:
-                started = self.monitor.assess(path, self.options).source.started
-            except (InputError, OSError):
-                started = latest
-            if started is None:
-                return False
-            clocks[path] = latest = started
-        self.paths.sort(key=clocks.__getitem__)
-        return True
-
     def _judge(self, path: Path, place: Place) -> tuple[Place, Verdict, list[Point]]:
         assessment = self.monitor.assess(path, self.options, with_spectra=True)
         place = place._replace(started=assessment.source.started if self.by_clock else None)
@@ -139,6 +127,7 @@ class Trend:
             as_log.add(moment.status, 1 / self.span, at, partial(assessment.verdict_at, moment))
         verdict = assessment.verdict()
         self.seconds += history.end
+        self.recorded += assessment.coverage.everything.seconds
         is_long = len(self.paths) == 1 or round(history.end) > LONGEST_SNAPSHOT_SECONDS
         if is_long and history.end > 2 * self.span * history.window:
             self.episodes, self.logs = as_log, self.logs + 1

@@ -131,7 +131,7 @@ def describe_recordings(trend: Trend) -> str:
         dated = trend.by_clock and any(column.first.time for column in trend.columns)
         text += f" in order of their {'clocks' if dated else 'names'}"
         text += printable(f", from {trend.paths[0].name} to {trend.paths[-1].name}")
-    return f"{text}, {clock(trend.seconds)} of recording"
+    return f"{text}, {clock(trend.recorded)} of recording"
 
 
 def _definition(trend: Trend) -> str:

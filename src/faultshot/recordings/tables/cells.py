@@ -16,6 +16,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from faultshot.recordings.dates import find_date, is_day_first
+
 Values = NDArray[np.float64]
 Kind = Literal["number", "stamp", "text"]
 
@@ -82,7 +84,7 @@ def convert(cells: pa.Array, kind: Kind, labels: dict[str, int], thousands: str 
         return to_numbers(counts) / _PER_SECOND[cells.type.unit]
     if pa.types.is_dictionary(cells.type) or pa.types.is_large_string(cells.type):
         cells = cells.cast(pa.string())
-    return to_numbers(cells, thousands) if kind == "number" else to_seconds(cells.cast(pa.string()))
+    return to_numbers(cells, thousands) if kind == "number" else to_seconds(cells.cast(pa.string()), labels)
 
 
 def moment(since_1970: float) -> datetime | None:
@@ -125,8 +127,11 @@ def to_codes(cells: pa.Array, labels: dict[str, int]) -> Values:
     return _spread([labels.setdefault(name, len(labels)) if name else np.nan for name in names], encoded)
 
 
-def to_seconds(cells: pa.Array) -> Values:
-    """Dates and hours repeat, so each distinct one is read only once, however it is spelled."""
+def to_seconds(cells: pa.Array, labels: dict[str, int]) -> Values:
+    """Dates and hours repeat, so each distinct one is read only once, however it is spelled.
+
+    `labels` keeps the column's first date, which decides for all whether the day or the month comes first.
+    """
     parts = pc.split_pattern(cells, ":", max_splits=2)
     pieces, offsets = parts.flatten(), parts.offsets.to_numpy()
     firsts, counts = offsets[:-1], np.diff(offsets)
@@ -137,7 +142,11 @@ def to_seconds(cells: pa.Array) -> Values:
     if (full := counts == 3).any():
         hour, minute, rest = (pieces.take(firsts[full] + at) for at in range(3))
         hours, minutes = hour.dictionary_encode(), minute.dictionary_encode()
-        start = _spread([start_of_hour(text) for text in hours.dictionary.to_pylist()], hours)
+        texts = hours.dictionary.to_pylist()
+        if not labels:
+            labels[texts[0][-_CELL_LIMIT:]] = 0
+        day_first = is_day_first(next(iter(labels)))
+        start = _spread([start_of_hour(text, day_first) for text in texts], hours)
         seconds[full] = start + 60 * _spread(to_numbers(minutes.dictionary), minutes) + _seconds(rest, start)
     return np.where(np.isfinite(seconds), seconds, np.nan)
 
@@ -165,18 +174,13 @@ def _shifts(suffix: str) -> tuple[float, float]:
     return shift, shift
 
 
-def start_of_hour(text: str) -> float:
-    """A date such as 01/02/2026 could be in either month, so only the time of day counts there."""
+def start_of_hour(text: str, day_first: bool | None) -> float:
+    """Where the date cannot be read, only the time of day counts."""
     hour = re.search(r"(?<!\d)(\d\d?)$", text[-40:])
     if not hour:
         return np.nan
-    day = re.search(r"(?P<y>\d{4})[-/.](?P<m>\d\d?)[-/.](?P<d>\d\d?)(?!\d)", text[-40:])
-    day = day or re.search(r"(?P<d>\d\d?)\.(?P<m>\d\d?)\.(?P<y>\d{4})", text[-40:])
-    try:
-        days = (date(int(day["y"]), int(day["m"]), int(day["d"])) - date(1970, 1, 1)).days if day else 0
-    except ValueError:
-        days = 0  # An unset chip counts from 2000-0-0.
-    return days * DAY + int(hour[1]) * 3600
+    found = find_date(text[-40:], day_first)
+    return ((found[0] - date(1970, 1, 1)).days if found else 0) * DAY + int(hour[1]) * 3600
 
 
 def _spread(per_entry: list[float] | Values, encoded: pa.DictionaryArray) -> Values:

@@ -25,7 +25,7 @@ class Column:
     sample: Values
     """The first rows, as `cells` gives them."""
     labels: dict[str, int] = field(default_factory=dict)
-    """The code of each text met so far."""
+    """The code of each text met so far. Of a clock, its first date."""
 
     @classmethod
     def of(cls, heading: str, cells: pa.Array) -> "Column":

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from faultshot.recordings.dates import is_day_first
 from faultshot.recordings.tables.cells import DAY, Values, moment, start_of_hour
 from faultshot.recordings.tables.columns import Column, Table
 from faultshot.recordings.tables.rates import seconds_in
@@ -132,4 +133,5 @@ def _midnight(columns: list[Column], parts: Parts) -> float:
     texts = [next(iter(column.labels), "") for column in columns[:3]]
     if len(dated) == 3:
         texts = ["-".join(f"{_first(column.sample):.0f}" for column in dated)]
-    return next((seconds for text in texts if 1e9 < (seconds := start_of_hour(f"{text} 0")) < 4e9), 0.0)
+    starts = (start_of_hour(f"{text} 0", is_day_first(text[-40:])) for text in texts)
+    return next((seconds for seconds in starts if 1e9 < seconds < 4e9), 0.0)

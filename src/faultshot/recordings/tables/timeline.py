@@ -1,5 +1,6 @@
 """Cuts a table's rows into gap-free blocks."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -10,10 +11,11 @@ from numpy.typing import NDArray
 from faultshot.errors import InputError
 from faultshot.recordings.recording import Samples
 from faultshot.recordings.source import Block
-from faultshot.recordings.tables.cells import Values
+from faultshot.recordings.tables.cells import DAY, Values
 from faultshot.recordings.tables.clock import LOOKAHEAD, Clock
 
 _MAX_NOTES = 10
+_YEAR = 365 * DAY
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,8 @@ class Timeline:
     sample_rate: float
     notes: list[str]
     _seconds: float = 0.0
+    _set_back: float = 0.0
+    """The seconds by which the clock last went back."""
     _unnamed_gaps: int = 0
     _unchecked: Values = field(default_factory=lambda: np.empty(0))
 
@@ -82,12 +86,17 @@ class Timeline:
 
     def _pass_gap(self, lost_rows: float, row: int) -> None:
         seconds = float(lost_rows) / self.sample_rate
-        self._seconds += seconds if seconds > 0 else 0
+        # A stray stamp sends the clock back and forth again, and an unset one leaps decades once it is set.
+        returns = self._set_back > 0 and math.isclose(seconds, self._set_back, rel_tol=0.01)
+        is_set = returns or (seconds > _YEAR and self.clock.started is None)
+        self._seconds += seconds if seconds > 0 and not is_set else 0
+        self._set_back = max(0.0, -seconds)
         if len(self.notes) >= _MAX_NOTES:
             self._unnamed_gaps += 1
         else:
             amount = f"{round(seconds, 6):g} s" if np.isfinite(seconds) else f"{lost_rows:.0f} samples"
             what = f"gap: {amount} are missing" if lost_rows >= 0 else "gap: the clock goes back"
+            what = "gap: the clock is set" if is_set else what
             self.notes.append(f"{what} at row {row}")
 
     def _check_pace(self, steps: Values, is_cut: NDArray[np.bool_], row: int) -> None:
