@@ -18,8 +18,8 @@ BLOCK = re.compile(
 @pytest.mark.parametrize(
     ("page", "expected"),
     [
-        ("README.md", "Simulated data"),
-        ("docs/guide.md", "slack belt"),
+        ("README.md", r"^unknown .*SB1_1.*^slack belt .*SB1_3"),
+        ("docs/guide.md", r"^slack belt +\d+\.\d\d "),
         pytest.param("docs/sweeps.md", "4 done", marks=pytest.mark.slow),
         ("docs/extending.md", "Accuracy: 100.00%"),
     ],
@@ -36,10 +36,12 @@ def test_a_guide_runs_as_written(page, expected, tmp_path):
     stop_on_errors = "trap 'code=$?; [ $code -eq 1 ] || exit $code' ERR\n"
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     command = ["bash", "-c", stop_on_errors + "".join(script) + "true"]
-    result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    result = subprocess.run(
+        command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=400
+    )
     assert result.returncode == 0, result.stderr
     assert not re.search("Traceback|ERROR|failed", result.stderr), result.stderr
-    assert expected in result.stdout
+    assert re.search(expected, result.stdout, re.MULTILINE | re.DOTALL), result.stdout
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

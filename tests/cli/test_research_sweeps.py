@@ -49,7 +49,7 @@ def test_the_benchmark_finds_each_machine_and_gives_all_methods_its_window(tmp_p
 def test_a_supervised_method_runs_once_in_a_k_shot_sweep(tmp_path, capsys):
     root, out = signal_folder(tmp_path / "data"), tmp_path / "out"
     command = [*QUIET, "+experiment=kshot", f"data.root={root}", f"out={out}", "shots=1,2,4"]
-    assert train(*command, "model=level_alarm,outlier_forest") == 0
+    assert train(*command, "model=glob([level_alarm,outlier*])") == 0
     assert "4 done, 2 left out" in capsys.readouterr().out
     assert [one["shots"] for one in metrics_in(out).values()] == [1, 2, 4, "all"]
     assert (out / "pictures/diagnosis_by_shots.pdf").read_bytes().startswith(b"%PDF")
@@ -59,6 +59,11 @@ def test_a_sweep_over_the_steps_does_not_repeat_a_method_that_takes_none(tmp_pat
     command = ["-m", *QUIET, f"data.root={signal_folder(tmp_path / 'data')}", f"out={tmp_path / 'out'}"]
     assert train(*command, "model=level_alarm", "budget.steps=1,2") == 0
     assert "1 done, 1 left out" in capsys.readouterr().out
+
+
+def test_a_sweep_of_one_method_refuses_what_that_method_cannot_use(tmp_path, capsys):
+    assert train("-m", *QUIET, f"out={tmp_path}", "model=outlier_forest", "seed=0,1", "shots=5") == 1
+    assert "shots has no effect" in capsys.readouterr().out
 
 
 def test_optuna_maximises_the_validation_score_and_resumes(tmp_path, capsys):
@@ -85,6 +90,10 @@ def test_optuna_maximises_the_validation_score_and_resumes(tmp_path, capsys):
         ["+experiment=detect", "augment=warp"],
         ["model=rf_ek", "trials=5"],
         ["model=level_alarm", "false_alarm_rate=0.1"],
+        ["model=os_ek", "++trainer.gradient_clip_val=1"],
+        ["model=os_ek", "+data.seed=7"],
+        ["+experiment=detect", "+model.window=4000"],
+        ["-m", "false_alarm_rate=interval(0.01,0.1)", "hydra/sweeper=optuna"],
         [
             "model=mobilefacenet_ae",
             "model.stages.encoder.margin=0.3",
@@ -94,4 +103,4 @@ def test_optuna_maximises_the_validation_score_and_resumes(tmp_path, capsys):
     ],
 )
 def test_a_setting_with_no_effect_is_refused(capsys, arguments):
-    assert f"{arguments[1].partition('=')[0]} has no effect" in refusal(capsys, *arguments)
+    assert f"{arguments[1].partition('=')[0].lstrip('+')} has no effect" in refusal(capsys, *arguments)

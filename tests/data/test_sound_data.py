@@ -88,7 +88,11 @@ def test_development_and_evaluation_machines_are_scored_apart(tmp_path, capsys):
 
     assert "no label" in run(tmp_path / "blind", *command)["unscored"]["grinder"]
     write_rows(tmp_path / "truth/ground_truth_data/ground_truth_grinder_section_00_test.csv", truth)
-    metrics = run(tmp_path / "out", *command, f"data.truth={tmp_path / 'truth'}")
+    command += (f"data.truth={tmp_path / 'truth'}",)
+    assert "no domain" in run(tmp_path / "placeless", *command)["unscored"]["grinder"]
+    domains = [(name, number % 2) for number, (name, _) in enumerate(truth)]
+    write_rows(tmp_path / "truth/ground_truth_domain/ground_truth_grinder_section_00_test.csv", domains)
+    metrics = run(tmp_path / "out", *command)
     assert metrics["official_score"] == metrics["official_scores"]["development"] == 1
     assert metrics["official_scores"]["evaluation"] < 0.5
     assert (

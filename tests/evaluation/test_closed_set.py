@@ -50,7 +50,7 @@ def test_validation_never_sees_the_tests_and_its_halves_share_no_sample(tmp_path
     assert protocol(first).metrics["accuracy"] != protocol(second).metrics["accuracy"]
     assert protocol(first).metrics["val_accuracy"] == protocol(second).metrics["val_accuracy"]
     starts = []
-    protocol(first, lambda windows: starts.append(windows.start) or poor_features(windows), shots=500)
+    protocol(first, lambda windows: starts.append(windows.start) or poor_features(windows), shots=300)
     assert torch.cat(starts[:3]).max() + 64 <= torch.cat(starts[3:6]).min()
 
 
@@ -95,3 +95,11 @@ def test_rates_count_an_unjudged_file_as_a_miss():
         "named": 1 / 3,
     }
     assert monitor_rates(verdicts, None, "ok", []) == {"quiet": 1}
+
+
+def test_shots_are_distinct_windows_and_more_add_to_fewer(tmp_path, capsys):
+    few, many = (draw_shots(range(9), "inner", 0, shots, 50) for shots in (3, 9))
+    assert torch.equal(few, many[:3])
+    assert (many.sort(0).values == torch.arange(9)[:, None]).all()
+    options = f"data.root={signal_folder(tmp_path / 'data')}", "data.window=512", "data.step=512", "shots=12"
+    assert "11 training windows" in refusal(capsys, "model=level_alarm", *options, f"out={tmp_path / 'out'}")

@@ -65,6 +65,7 @@ def test_a_module_trains_stops_early_and_loads_from_its_checkpoint(name, tmp_pat
     assert again["val/loss"] == pytest.approx(float(best.best_model_score), rel=1e-4)
 
     x = next(iter(data.test_dataloader())).x
+    assert len(trainer.predict(loaded, datamodule=data)[0]) == len(x)
     with torch.no_grad():
         together, stage = module.eval()(x), module.to_stage(healthy).eval()
         torch.testing.assert_close(module(x[:1]), together[:1], rtol=1e-3, atol=1e-4)

@@ -7,8 +7,6 @@ from faultshot.cli.main import main
 from faultshot.evaluation.significance import holm, paired_t
 from tests.reports import PageReader, config, diagnosis, facts, write_run
 
-RNG = np.random.default_rng(0)
-
 
 def add(folder, model, accuracy, data="rig", seed=0, **results):
     metrics = facts(model=model, data=data) | diagnosis(accuracy=accuracy).metrics | results
@@ -37,8 +35,9 @@ def test_folds_are_tested_more_cautiously_and_a_constant_difference_is_no_certai
 
 @pytest.mark.parametrize("over", ["seeds", "shots"])
 def test_methods_are_paired_by_seed_or_else_by_trial(tmp_path, over):
-    luck = RNG.uniform(0.5, 0.8, 6)
-    scores = {"a": luck + 0.05 + RNG.normal(0, 0.005, 6), "b": luck + 0.05 * (luck > luck.min()), "c_%": luck}
+    rng = np.random.default_rng(0)
+    luck = rng.uniform(0.5, 0.8, 6)
+    scores = {"a": luck + 0.05 + rng.normal(0, 0.005, 6), "b": luck + 0.05 * (luck > luck.min()), "c_%": luck}
     for model, values in scores.items():
         for seed, value in enumerate(values if over == "seeds" else [values.mean()]):
             add(tmp_path, model, value, seed=seed, trial_accuracies=values.tolist())
@@ -56,7 +55,7 @@ def test_methods_are_paired_by_seed_or_else_by_trial(tmp_path, over):
 
 
 def test_data_sets_give_mean_ranks_and_a_failed_one_flatters_nobody(tmp_path):
-    scores = RNG.uniform(0.5, 0.6, (3, 9)) + np.array([[0.3], [0.02], [0]])
+    scores = np.random.default_rng(1).uniform(0.5, 0.6, (3, 9)) + np.array([[0.3], [0.02], [0]])
     for model, values in zip("abc", scores, strict=True):
         for number, value in enumerate(values):
             add(tmp_path, model, value, f"rig{number}", quiet=0.5)

@@ -9,6 +9,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import matplotlib
 import pytest
 import yaml
 
@@ -66,6 +67,7 @@ def server(tmp_path):
         address = f"http://127.0.0.1:{stand_in.server_port}"
         stand_in.env = kept | {
             "HOME": str(stand_in.home),
+            "MPLCONFIGDIR": matplotlib.get_cachedir(),  # A slow search for fonts would say so.
             "WANDB_BASE_URL": address,
             "WANDB_API_KEY": "0" * 40,
         }

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 import torch
 
@@ -24,7 +26,10 @@ def test_the_cap_drops_the_oldest_entries_and_nothing_else(tmp_path, monkeypatch
     monkeypatch.setenv("FAULTSHOT_CACHE_GB", "2.5e-6")
     (tmp_path / "entries").mkdir()
     (tmp_path / "entries/mine.txt").write_bytes(bytes(9000))
-    paths = [Cache().entry(key, lambda path: path.write_bytes(bytes(1000))) for key in "abc"]
+    paths = []
+    for age, key in enumerate("abc"):
+        paths.append(Cache().entry(key, lambda path: path.write_bytes(bytes(1000))))
+        os.utime(paths[-1], (age, age))  # A file system's clock may tick too slowly to tell them apart.
     assert [path.exists() for path in paths] == [False, True, True]
     assert (tmp_path / "entries/mine.txt").exists()
 

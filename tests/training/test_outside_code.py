@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from functools import partial
 
 import pytest
 import torch
@@ -13,7 +14,10 @@ from faultshot.parts.code_digest import code_digest
 from faultshot.parts.serialise import describe, missing_kinds
 from faultshot.parts.stage import Stage
 from faultshot.training.fitting import Fitter
+from faultshot.training.identity import identify, modules_of
 from faultshot.training.settings import Budget
+from faultshot.training.trainable import Trainable
+from faultshot.training.trainer_settings import TrainerSettings
 from tests.folders import predictions, refusal, run, signal_folder
 from tests.models.fitting import examples
 
@@ -142,3 +146,123 @@ def test_a_subclass_with_no_kind_stays_itself_and_cannot_be_saved(tmp_path):
 def test_an_attribute_that_saving_would_lose_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"self\.remember\(offset="):
         Fitter(0, Budget(), tmp_path).fit("stage", Forgetful(), examples(torch.randn(5, 3)))
+
+
+HABITS = """
+import numpy as np
+import torch
+from pytorch_lightning import LightningModule
+
+class Band(torch.nn.Module):
+    def __init__(self, lowest=0):
+        super().__init__()
+        self.lowest = lowest
+
+    def forward(self, x):
+        return torch.fft.rfft(x[:, 0]).abs()[:, self.lowest : self.lowest + 8]
+
+class Jitter:
+    def __init__(self, size):
+        self.size = size
+
+class Plain(LightningModule):
+    def __init__(self, front=None, jitter=None, optimizer=None):
+        super().__init__()
+        self.save_hyperparameters(ignore="front")
+        self.front, self.gain, self.layer = front or Band(), 1.0, torch.nn.Linear(8, 8)
+        self.shift = torch.nn.Buffer(torch.tensor(np.random.rand(), dtype=torch.float32))
+
+    def forward(self, x):
+        return self.gain * self.layer(self.front(x)) + self.shift
+
+    def training_step(self, batch):
+        return self(batch.x).square().mean()
+
+    def configure_optimizers(self):
+        return (self.hparams.optimizer or torch.optim.Adam)(self.parameters())
+
+class FitsAtTheEnd(Plain):
+    def on_train_end(self):
+        self.shift.fill_(7)
+
+class Forgetful(Plain):
+    def on_train_start(self):
+        self.gain = 2.0
+
+class BuildsInSetup(Plain):
+    def setup(self, stage):
+        self.late = torch.nn.Linear(1, 1)
+
+class BuildsInItsHook(Plain):
+    def configure_model(self):
+        self.late = getattr(self, "late", None) or torch.nn.Linear(1, 1)
+"""
+
+
+@pytest.fixture
+def habits(tmp_path, monkeypatch):
+    """A module of ordinary Lightning habits, and what fits one of its classes through the cache."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("FAULTSHOT_CACHE", str(tmp_path / "cache"))
+    (tmp_path / "habits.py").write_text(HABITS)
+    sys.modules.pop("habits", None)
+    module = importlib.import_module("habits")
+    healthy = examples(torch.randn(40, 1, 64, generator=torch.Generator().manual_seed(0)))
+
+    def fit(factory, cache="cache", **trainer):
+        monkeypatch.setenv("FAULTSHOT_CACHE", str(tmp_path / cache))
+        fitter = Fitter(0, Budget(steps=4), tmp_path / cache / "checkpoints", TrainerSettings(**trainer))
+        stage = fitter.fit("encoder", Trainable(module=factory, batch_size=8), healthy)
+        return stage(healthy.rows).detach(), stage.wrapped, fitter.steps
+
+    module.fit = fit
+    return module
+
+
+def test_the_cache_tells_the_settings_of_nested_objects_apart(habits):
+    assert identify(habits.Jitter(0.1)) == identify(habits.Jitter(0.1)) != identify(habits.Jitter(0.2))
+    low, high = (habits.fit(partial(habits.Plain, front=habits.Band(lowest)))[0] for lowest in (0, 20))
+    assert not torch.allclose(low, high)
+    assert "habits" in set(modules_of(torch.nn.Sequential(habits.Band())))
+
+
+def test_the_hash_covers_what_may_be_imported_by_a_computed_name(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "chooser.py").write_text("import importlib\ndef build(name): importlib.import_module(name)")
+    hashes = set()
+    for text in ("x = 1", "x = 2"):
+        (tmp_path / "chosen.py").write_text(text)
+        hashes.add(code_digest(["chooser"]))
+    assert len(hashes) == 2
+
+
+def test_ordinary_lightning_habits_work_fresh_and_from_the_cache(habits):
+    for _ in ("fresh", "from the cache"):
+        assert habits.fit(partial(habits.FitsAtTheEnd))[1].shift == 7
+        assert hasattr(habits.fit(partial(habits.BuildsInItsHook))[1], "late")
+    with_optimizer = partial(
+        habits.Plain, optimizer=partial(torch.optim.SGD, lr=1e-4), jitter=habits.Jitter(1)
+    )
+    assert torch.equal(*(habits.fit(with_optimizer, cache)[0] for cache in ("one", "other")))
+
+
+@pytest.mark.parametrize(
+    ("name", "remedy"), [("Forgetful", "register_buffer"), ("BuildsInSetup", "__init__")]
+)
+def test_a_module_that_its_weights_cannot_rebuild_is_refused(habits, name, remedy):
+    with pytest.raises(InputError, match=remedy):
+        habits.fit(partial(getattr(habits, name)))
+
+
+@pytest.mark.parametrize(
+    ("trainer", "steps"),
+    [
+        ({"min_steps": 9}, 9),
+        ({"overfit_batches": 1}, 4),
+        ({"limit_train_batches": 0.3}, 4),
+        ({"precision": "64-true"}, 4),
+    ],
+)
+def test_trainer_arguments_take_effect(habits, trainer, steps):
+    features, _, done = habits.fit(partial(habits.Plain), **trainer)
+    assert (done, features.dtype) == (steps, torch.float32)

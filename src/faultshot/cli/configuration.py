@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import torch
 from hydra.errors import InstantiationException
 from hydra.utils import get_object, instantiate
 from omegaconf import DictConfig, OmegaConf
@@ -21,12 +20,14 @@ from faultshot.parts.digest import derive_seed
 from faultshot.runs.job import Job
 from faultshot.runs.provenance import source_digest
 from faultshot.runs.settings import JobSettings, WandbSettings
+from faultshot.training.callbacks import seed_generators
 from faultshot.training.trainable import Trainable, checked
 
 # These groups reach a job only through the model that refers to them.
 _PARTS_OF_THE_MODEL = ("augment", "scorer")
 # Each training builds its own of these.
 _BUILT_LATER = ("trainer", "callbacks", "logger")
+_OF_THE_TRAINING = Trainable.model_fields.keys() - {"module"}
 
 
 def plain_config(config: DictConfig) -> dict[str, Any]:
@@ -46,7 +47,7 @@ def build_job(config: dict[str, Any], overrides: dict[str, Any], sweep: str | No
     nodes = {
         key: _prepared(value, key, modules) for key, value in config.items() if key not in _PARTS_OF_THE_MODEL
     }
-    torch.manual_seed(derive_seed(config["seed"], "arguments"))  # For networks that Hydra builds.
+    seed_generators(derive_seed(config["seed"], "arguments"))  # For networks that Hydra builds.
     with _explained(""):
         values = instantiate(nodes, _convert_="all")
     model = values["model"]
@@ -110,7 +111,7 @@ def _step(step: Any, path: str) -> Any:
     with _explained(path):
         if not _is_lightning_module(step.func):
             return checked(step)
-        training = {key: value for key, value in step.keywords.items() if key in Trainable.model_fields}
+        training = {key: value for key, value in step.keywords.items() if key in _OF_THE_TRAINING}
         own = {key: value for key, value in step.keywords.items() if key not in training}
         trainable = Trainable(module=step, **training)
         if "batch_size" in inspect.signature(step.func).parameters:

@@ -24,13 +24,13 @@ def run_sweep_job(config: DictConfig, overrides: dict[str, Any], state: HydraCon
     name = sweep.job_name(overrides, number)
     folder, plain = sweep.folder / name, {}
     try:
-        refuse_unused(config, overrides, sweep.varied(overrides))
+        refuse_unused(config, overrides, sweep.own_keys(overrides))
         if sweep.equal_windows:
             with open_dict(config):
                 config.model.window = None
         plain = plain_config(config) | {"out": str(folder)}
         job = build_job(plain, overrides, sweep.folder.name)
-        refuse_unused_training(job.settings, sweep.varied(overrides), is_sweep=True)
+        refuse_unused_training(job.settings, sweep.own_keys(overrides), sweep.varied(overrides))
         finished = job.run()
         key = VALIDATION[finished.metrics["task"]][0]
         score = finished.metrics.get(key)

@@ -13,9 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from hydra import compose
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from omegaconf import DictConfig, OmegaConf, read_write
 
+from faultshot.cli.unused import refuse_untunable
 from faultshot.errors import InputError
 from faultshot.files import write_whole
 from faultshot.parts.digest import digest
@@ -29,9 +31,10 @@ _MOST_JOBS = 100_000
 def open_sweep(config: DictConfig) -> None:
     hydra = config.hydra
     lines = [f"{key}={value}" for key, value in (hydra.sweeper.get("params") or {}).items()]
+    loader = GlobalHydra.instance().config_loader()  # For glob().
     overrides = {
         override.get_key_element(): override
-        for override in OverridesParser.create().parse_overrides([*lines, *hydra.overrides.task])
+        for override in OverridesParser.create(loader).parse_overrides([*lines, *hydra.overrides.task])
     }
     choices = {
         key: list(override.sweep_string_iterator())
@@ -41,6 +44,7 @@ def open_sweep(config: DictConfig) -> None:
         if override.is_sweep_override()
     }
     if tuning := "n_trials" in hydra.sweeper:
+        refuse_untunable(config, choices)
         _prepare_tuning(config)
     elif intervals := [key for key, override in overrides.items() if override.is_interval_sweep()]:
         raise InputError(f"{intervals[0]}: an interval needs hydra/sweeper=optuna. Or list the values.")
@@ -59,7 +63,8 @@ def open_sweep(config: DictConfig) -> None:
     out = config.out or f"outputs/{config.name}-{digest(settings, choices, origin, models, code)[:8]}"
     folder = Path(out).expanduser().absolute()
     firsts = {key: values[0] for key, values in choices.items()}
-    windows_differ = "model.window" not in choices and len({model.get("window") for model in models}) > 1
+    is_typed = any(key.lstrip("+") == "model.window" for key in overrides)
+    windows_differ = not is_typed and len({model.get("window") for model in models}) > 1
     sweep = Sweep(folder, origin, firsts, jobs, time.time(), tuning, windows_differ)
     sweep.start()
     os.environ[FOLDER_VARIABLE] = str(sweep.folder)

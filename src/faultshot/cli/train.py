@@ -64,7 +64,7 @@ def run(config: DictConfig) -> float | None:
 
         return run_sweep_job(config, overrides, state)
     with _one_line_errors():
-        refuse_unused(config, overrides)
+        refuse_unused(config, overrides, overrides)
         job = configuration.build_job(configuration.plain_config(config), overrides)
         refuse_unused_training(job.settings, overrides)
         job.run()

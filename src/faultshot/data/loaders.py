@@ -52,7 +52,7 @@ class ExampleSet(Dataset[Batch]):
 
 
 def ordered_loader(examples: Examples, batch_size: int, labels: Tensor | None = None) -> DataLoader:
-    return DataLoader(ExampleSet(examples, labels), batch_size, collate_fn=_already_collated)
+    return DataLoader(ExampleSet(examples, labels), batch_size=batch_size, collate_fn=_already_collated)
 
 
 def _already_collated(batch: Any) -> Batch:
@@ -118,7 +118,7 @@ def split_validation(healthy: Examples, share: float) -> tuple[Examples, Example
     turn = (~is_long).cumsum(0).double()
     whole = ~is_long & ((turn * share).floor() > ((turn - 1) * share).floor())
     if not (is_long | whole).any():
-        is_long = (last - first >= 4 * healthy.window) & (share > 0)
+        is_long = (last - first >= 2 * healthy.window) & (share > 0)
     cut = torch.where(is_long, last - (tail.long() - healthy.window).clamp_min(0), last + 2 * healthy.window)
     held = whole[recording] | (healthy.start >= cut[recording])
     # The window that only touches goes too: a clip's windows overlap a little more than their starts say.
@@ -147,6 +147,8 @@ class ExamplesData(LightningDataModule):
         self._loader = ShuffledLoader(self.train, self.batch_size, self.seed)
         if self._place:
             self._loader.load_state_dict(self._place)
+        if getattr(self.trainer, "overfit_batches", 0):  # It wants the same batches in every epoch.
+            return ordered_loader(self.train, self.batch_size)
         return self._loader
 
     def val_dataloader(self) -> DataLoader | list[DataLoader]:

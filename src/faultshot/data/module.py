@@ -108,9 +108,11 @@ class DataModule(LightningDataModule):
         # As for any shuffled loader, `seed_everything` fixes the order. DDP's processes must agree on it.
         seed = torch.initial_seed() % 2**32
         seed = self.trainer.strategy.broadcast(seed) if self.trainer else seed
-        return ExamplesData(
+        data = ExamplesData(
             *split_validation(self.training_examples(), share), self.batch_size or BATCH_SIZE, seed
         )
+        data.trainer = self.trainer
+        return data
 
     def existing_root(self) -> Path:
         if self.root is None or not self.root.is_dir():

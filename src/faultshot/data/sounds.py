@@ -85,7 +85,7 @@ class SoundData(DataModule):
             for role, some in (("train", machine.train), ("test", machine.test))
             for clip in some
         ]
-        for clip, role in tqdm(clips, "Checking clips", unit="clip", leave=False, delay=1, mininterval=1):
+        for clip, role in tqdm(clips, "Checking clips", unit="clip", leave=False, delay=1, disable=None):
             try:
                 one, share = read_clip(clip)
                 self._facts[clip] = _Facts(one.name, self.register(one, role), one.sample_rate, one.length)

@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from faultshot.data.signals import SignalData
 from faultshot.data.splits import longest_segment
+from faultshot.errors import NotApplicableError
 from faultshot.evaluation.one_shot import class_metrics, detectability, nearest_shots
 from faultshot.evaluation.outcome import DiagnosisMetrics, Outcome, RecordingMetrics, WindowResults
 from faultshot.heads.distance import Distance
@@ -70,6 +71,13 @@ def evaluate_closed_set(
     if len(conditions) == 1:
         return outcome
 
+    fewest = min(pools, key=lambda name: len(pools[name]))
+    if not supervised and len(pools[fewest]) < shots:
+        raise NotApplicableError(
+            f"shots={shots} is more than the {len(pools[fewest])} training windows of {fewest}: "
+            "lower shots, data.step or data.window."
+        )
+
     def by_prototypes(labelled: Mapping[str, Examples]) -> Classify:
         prototypes = [
             _prototypes(pool, draw_shots(pool, name, data.seed, shots, trials), embed)
@@ -86,9 +94,13 @@ def evaluate_closed_set(
 
 
 def draw_shots(pool: Examples, condition: str, seed: int, shots: int, trials: int) -> Tensor:
-    """Rows of the pool (shots, trials), the same for every method. More shots add to those of fewer."""
+    """Distinct rows of the pool (shots, trials), the same for every method. More shots add to those of fewer."""
     generator = torch.Generator().manual_seed(derive_seed(seed, "shots", condition))
-    return torch.stack([torch.randint(len(pool), (trials,), generator=generator) for _ in range(shots)])
+    first = torch.randint(len(pool), (1, trials), generator=generator)
+    if shots == 1:
+        return first
+    steps = [1 + torch.randperm(len(pool) - 1, generator=generator)[: shots - 1] for _ in range(trials)]
+    return torch.cat([first, (first + torch.stack(steps, dim=1)) % len(pool)])
 
 
 def _prototypes(pool: Examples, drawn: Tensor, embed: Embed) -> Tensor:
@@ -125,7 +137,7 @@ def _test(outcome: Outcome, data: SignalData, embed: Embed, distance: Distance, 
     tests = [(name, recording) for name in conditions for recording in data.test.get(name, [])]
     features, starts, labels, truths, names = [], [], [], [], []
     per_recording = []
-    for name, recording in tqdm(tests, "Embedding test windows", leave=False, delay=1, mininterval=1):
+    for name, recording in tqdm(tests, "Embedding test windows", leave=False, delay=1, disable=None):
         row = RecordingMetrics(recording=data.short_name(recording), condition=name, windows=0, accuracy=None)
         per_recording.append(row)
         if longest_segment([recording]) >= data.layout.window:

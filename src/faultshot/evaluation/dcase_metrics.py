@@ -52,7 +52,7 @@ def detection_metrics(
     sections = sections or {machine: Section(machine) for machine in clips}
     rules_name = common_rules(section for name, section in sections.items() if clips[name])
     rules = RULES[rules_name]
-    obstacles = {machine: _obstacle(scored, rules) for machine, scored in clips.items()}
+    obstacles = {machine: _obstacle(scored, rules, sections[machine]) for machine, scored in clips.items()}
     machines = {
         name: _machine_metrics(scored, rules) for name, scored in clips.items() if not obstacles[name]
     }
@@ -82,7 +82,7 @@ def detection_metrics(
     return metrics
 
 
-def _obstacle(clips: Sequence[ScoredClip], rules: Rules) -> str:
+def _obstacle(clips: Sequence[ScoredClip], rules: Rules, section: Section) -> str:
     truths = {clip.labels.truth for clip in clips}
     if not clips:
         return "it has no test clips"
@@ -91,6 +91,9 @@ def _obstacle(clips: Sequence[ScoredClip], rules: Rules) -> str:
         return f"{unlabelled} of its {len(clips)} test clips have no label; truth files would give them one"
     if len(truths) == 1:
         return f"all its test clips are of one class, {truths.pop()}; an AUC needs both"
+    placeless = sum(not clip.labels.domain for clip in clips)
+    if placeless and section.evaluation and "auc_target" in rules.measures:
+        return f"{placeless} of its {len(clips)} test clips have no domain; ground_truth_domain would give them one"
     kinds = {(clip.labels.domain, clip.labels.truth) for clip in clips}
     if rules.within_domain and len(kinds) < 2 * len({domain for domain, _ in kinds}):
         return "the test clips of one domain are all of one class; an AUC needs both"

@@ -28,7 +28,7 @@ def evaluate_detection(
     scored: dict[str, list[ScoredClip]] = {name: [] for name in machines}
     sections = {name: machine.section or Section(name) for name, machine in machines.items()}
     for name, machine in machines.items():
-        for clip in tqdm(machine.test, f"Scoring {name}", unit="clip", leave=False, delay=1, mininterval=1):
+        for clip in tqdm(machine.test, f"Scoring {name}", unit="clip", leave=False, delay=1, disable=None):
             verdict, labels = judges[name](clip), clip.labels
             predictions.append(
                 Prediction(verdict.file, labels.truth, verdict.label, verdict.score, name, labels.domain)

@@ -5,6 +5,7 @@ Comments, docstrings and layout play no part, so only an edit that could change 
 
 import ast
 import functools
+import re
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
@@ -22,6 +23,7 @@ _STACK = {"numpy", "pydantic", "pytorch_lightning", "scipy", "sklearn", "torch",
 """A run records their versions, and they are too large to read."""
 _NEVER_READ = {"transformers"}
 """Too large as well. Even where a stage holds their modules, they count as installed packages."""
+_COMPUTED_IMPORT = re.compile(rb"\b(import_module|__import__)\(")
 
 
 def code_digest(modules: Iterable[str]) -> str:
@@ -40,10 +42,13 @@ def code_digest(modules: Iterable[str]) -> str:
         if _top(name) not in read and _is_installed(path):
             hashes[_top(name)] = _installed_digest(_top(name))
             continue
-        hashes[name], imported = _read(name, path, path.stat().st_mtime_ns)
+        source = path.read_bytes()
+        hashes[name], imported = _read(name, path, source)
         if _top(name) == "faultshot":
             pending += [one for one in imported if _top(one) == "faultshot"]
         else:
+            if not _is_installed(path) and _COMPUTED_IMPORT.search(source):
+                hashes[f"beside {name}"] = _neighbours_digest(name, path)
             pending += [*imported, name.rpartition(".")[0] or name, *_modules_in_globals(name)]
     return digest(hashes)
 
@@ -68,6 +73,15 @@ def _find(name: str) -> Path | None:
     return Path(spec.origin) if spec and spec.origin else None
 
 
+def _neighbours_digest(name: str, path: Path) -> str:
+    """Of all that a module may import by a computed name: its own package, or the code in and just under its folder."""
+    if depth := name.count(".") + (path.stem == "__init__"):
+        files = list(path.parents[depth - 1].rglob("*.py"))
+    else:
+        files = [*path.parent.glob("*.py"), *path.parent.glob("*/*.py")]
+    return digest(*(file.read_bytes() for file in sorted(files) if file.is_file()))
+
+
 def _is_installed(path: Path) -> bool:
     return any(path.is_relative_to(sysconfig.get_path(name)) for name in ("purelib", "platlib"))
 
@@ -90,11 +104,11 @@ def _modules_in_globals(name: str) -> Iterator[str]:
 
 
 @functools.cache
-def _read(name: str, path: Path, modified: int) -> tuple[str, list[str]]:
+def _read(name: str, path: Path, source: bytes) -> tuple[str, list[str]]:
     """The hash of one file's code, and the names that it imports."""
     if path.suffix != ".py":
-        return digest(path.read_bytes()), []
-    tree = ast.parse(path.read_bytes())
+        return digest(source), []
+    tree = ast.parse(source)
     package = name if path.stem == "__init__" else name.rpartition(".")[0]
     imported = list(_strip(tree, package))
     return digest(ast.dump(tree, annotate_fields=False)), imported

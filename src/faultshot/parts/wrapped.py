@@ -44,3 +44,5 @@ class RegisteredModule(WrappedModule, kind="registered_module"):
     def __init__(self, name: str, arguments: dict[str, Any]) -> None:
         super().__init__()
         self.wrapped = class_of(name)(**arguments)
+        if configure := getattr(self.wrapped, "configure_model", None):  # Lightning's hook for late layers.
+            configure()

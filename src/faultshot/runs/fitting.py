@@ -17,6 +17,7 @@ from faultshot.heads.scorer import Scorer
 from faultshot.heads.stretches import Features
 from faultshot.monitor.monitor import Monitor
 from faultshot.parts.examples import Examples
+from faultshot.parts.rows import apply
 from faultshot.parts.serialise import missing_kinds
 from faultshot.parts.stage import Stage
 from faultshot.recordings.recording import Recording
@@ -47,7 +48,12 @@ class FittedMachine:
     def fit_scorer(self, features: Examples) -> Stage:
         step, fitter = self.task.settings.model.scorer or Residual(), self.task.fitter
         if not isinstance(step, Scorer):
-            return fitter.fit(f"{self.healthy.name} scorer", step, features)
+            fitted = fitter.fit(f"{self.healthy.name} scorer", step, features)
+            if (shape := apply(fitted, features.rows[torch.arange(1)]).shape) != (1,):
+                raise InputError(
+                    f"A scorer gives one score a row, shaped (rows,), and this one gives {('rows', *shape[1:])}."
+                )
+            return fitted
         # It has a closed form, and is fitted sooner than it is read from the cache.
         started, scorer = time.perf_counter(), copy.deepcopy(step).eval()
         with torch.no_grad():

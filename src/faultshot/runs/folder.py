@@ -9,6 +9,7 @@ import yaml
 
 from faultshot.errors import InputError
 from faultshot.files import write_whole
+from faultshot.reporting.settings import flatten
 
 
 def visible_files(folder: Path) -> set[str]:
@@ -23,13 +24,16 @@ def visible_files(folder: Path) -> set[str]:
 class RunFolder:
     path: Path
 
-    def finished_metrics(self, identity: str) -> dict[str, Any] | None:
+    def finished_metrics(self, identity: str, settings: dict[str, Any]) -> dict[str, Any] | None:
         """The metrics if this very job has ended here, None if it may run here. Any other folder is refused."""
         if self._is_free():
             return None
         config = self._read("config.yaml")
         if config.get("provenance", {}).get("identity") != identity:
             holds = "a run with another config, data or source" if config else "other files"
+            old, new = flatten(config), flatten(settings)
+            if differing := [key for key in new if key != "out" and old.get(key, new[key]) != new[key]]:
+                holds += f" ({differing[0]} was {old[differing[0]]})"
             raise InputError(
                 f"{self.path} already holds {holds}, and was left as it is: choose another out=."
             )

@@ -72,7 +72,7 @@ class Job:
         identity = self._identity(data, inherited)
         folder = RunFolder((settings.out or Path("outputs", f"{settings.name}-{identity[:8]}")).expanduser())
         with Cache().lock(digest(str(folder.path.resolve()))):
-            if metrics := folder.finished_metrics(identity):
+            if metrics := folder.finished_metrics(identity, self.config):
                 finished = Finished(metrics, skipped=True)
                 if not self.sweep:
                     print(

@@ -20,6 +20,7 @@ FOLDER_VARIABLE = "FAULTSHOT_SWEEP"
 """Names the open sweep's folder: every launcher passes the environment on to its jobs."""
 
 _LONGEST_JOB_NAME = 120
+_OF_THE_METHOD = ("model", "experiment", "scorer")
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,11 @@ class Sweep:
     def varied(self, overrides: dict[str, Any]) -> list[str]:
         """The swept keys in which a job departs from the first job."""
         return [key for key, first in self.swept.items() if setting_text(overrides.get(key)) != first]
+
+    def own_keys(self, overrides: dict[str, Any]) -> list[str]:
+        """The keys that must have an effect on this job: any other may be there for another method's."""
+        one_method = not any(key.lstrip("+").startswith(_OF_THE_METHOD) for key in self.swept)
+        return self.varied(overrides) + [key for key in overrides if one_method and key not in self.swept]
 
     def record(self, number: int, end: JobEnd) -> str:
         """Enter a job's end in the ledger, and return a line of progress."""

@@ -99,7 +99,7 @@ def _read_rows(path: Path) -> Rows:
 
 @torch.no_grad()
 def _write_rows(path: Path, function: Callable[[Tensor], Tensor], inputs: Rows, title: str) -> None:
-    bar = tqdm(desc=title, total=len(inputs), unit="window", leave=False, delay=1, mininterval=1)
+    bar = tqdm(desc=title, total=len(inputs), unit="window", leave=False, delay=1, disable=None)
     with path.open("wb") as file, bar:
         for batch in batches(inputs):
             output = function(batch).float().contiguous()

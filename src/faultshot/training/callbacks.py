@@ -20,6 +20,13 @@ Row = dict[str, float]
 """The step, and the metrics that were logged at it."""
 
 
+def seed_generators(seed: int) -> None:
+    """Those of the CPU. Lightning's `seed_everything` also logs, sets variables, and takes 32 bits only."""
+    torch.default_generator.manual_seed(seed)
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+
+
 @dataclass(eq=False)
 class Reseed(Callback):
     """Seeds each batch by its number: Lightning restores no random state when it resumes."""
@@ -28,11 +35,9 @@ class Reseed(Callback):
 
     def on_train_batch_start(self, trainer: Trainer, module: LightningModule, batch: Any, index: int) -> None:
         seed = derive_seed(self.seed, trainer.current_epoch, index, trainer.global_rank)
-        torch.default_generator.manual_seed(seed)
+        seed_generators(seed)
         if module.device.type == "cuda":
             torch.cuda.manual_seed(seed)
-        random.seed(seed)
-        np.random.seed(seed % 2**32)
 
 
 @dataclass(eq=False)
@@ -72,8 +77,19 @@ class TrainingHistory(Callback):
         if not trainer.sanity_checking:
             self._add(trainer.callback_metrics, "val")
 
-    def on_train_end(self, trainer: Trainer, module: LightningModule) -> None:
-        trainer.save_checkpoint(self.final, weights_only=False)
+    def teardown(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
+        """The last hook: the module and other callbacks may still change the weights in those before."""
+        if self.batches:
+            trainer.save_checkpoint(self.final, weights_only=False)
+
+    def on_save_checkpoint(
+        self, trainer: Trainer, module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        """An object among the hyperparameters, such as an optimiser's factory, would prevent safe loading."""
+        if saved := checkpoint.get(module.CHECKPOINT_HYPER_PARAMS_KEY):
+            checkpoint[module.CHECKPOINT_HYPER_PARAMS_KEY] = {
+                name: value for name, value in saved.items() if _is_plain(value)
+            }
 
     def state_dict(self) -> dict[str, Any]:
         return {"rows": self.rows, "batches": self.batches, "seconds": self.seconds}
@@ -107,6 +123,12 @@ class ResumeCheckpoint(Checkpoint):
         if trainer.strategy.broadcast(is_due):
             trainer.save_checkpoint(self.path, weights_only=False)
             self._saved = time.monotonic()
+
+
+def _is_plain(value: Any) -> bool:
+    if type(value) in (list, tuple, dict):
+        return all(map(_is_plain, value.items() if isinstance(value, dict) else value))
+    return value is None or type(value) in (bool, int, float, str, torch.Tensor)
 
 
 def _can_resume_after(trainer: Trainer, index: int) -> bool:

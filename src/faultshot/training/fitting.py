@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,20 +16,20 @@ from pytorch_lightning.callbacks import DeviceStatsMonitor, LearningRateMonitor
 from pytorch_lightning.loggers import Logger
 from safetensors import safe_open
 from safetensors.torch import load_file, save
-from torch import Tensor, nn
+from torch import Tensor
 from tqdm import tqdm
 
 from faultshot.data.loaders import ExamplesData, split_validation
-from faultshot.errors import InputError
 from faultshot.parts.digest import derive_seed, digest
 from faultshot.parts.examples import Examples
 from faultshot.parts.part import Part
 from faultshot.parts.serialise import describe, fingerprint, load_tensors, missing_kinds, restore, tensors_of
 from faultshot.parts.stage import Chain, Stage
 from faultshot.training.cache import Cache
-from faultshot.training.callbacks import Row, replay
+from faultshot.training.callbacks import Row, replay, seed_generators
 from faultshot.training.exhibit import Exhibit, captioned
 from faultshot.training.identity import code_of, identify
+from faultshot.training.lost_state import attributes_of, refuse_lost_attributes, refuse_lost_state
 from faultshot.training.settings import Budget
 from faultshot.training.trainable import Trainable, completed
 from faultshot.training.trainer import TrainerRun
@@ -100,12 +100,12 @@ class Fitter:
 
         def make() -> tuple[dict[str, Tensor], Record]:
             started, part = time.perf_counter(), unfitted()
-            before = _attributes(part)
+            before = attributes_of(part)
             with torch.no_grad():
                 part.fit(healthy)
             description = None if missing_kinds(part) else describe(part)
             result = tensors_of(part), {"part": description, "seconds": time.perf_counter() - started}
-            _refuse_lost_attributes(before, part, rebuilt(*result))
+            refuse_lost_attributes(before, part, rebuilt(*result))
             return result
 
         return rebuilt(*self._cached(self._key(step, healthy), make))
@@ -115,8 +115,14 @@ class Fitter:
         factory = completed(step.module, healthy)
         if "batch_size" in inspect.signature(factory).parameters:
             factory = partial(factory, batch_size=step.batch_size)
-        self._seed("weights")
-        module = copy.deepcopy(factory)()  # A network among its arguments would be trained in place.
+
+        def untrained() -> Any:
+            self._seed("weights")
+            built = copy.deepcopy(factory)()  # A network among its arguments would be trained in place.
+            built.configure_model()
+            return built
+
+        module = untrained()
         is_ours = hasattr(module, "export_only")
         if is_ours:
             with torch.no_grad():
@@ -152,6 +158,8 @@ class Fitter:
                 if is_first:
                     tqdm.write(f"Training {name}")
                 history = run.fit(module, data)
+                if not is_ours:
+                    refuse_lost_state(module, untrained(), healthy)
                 return tensors_of(module), history.state_dict() | {"seconds": seconds + history.seconds}
 
             tensors, record = self._cached(key, make)
@@ -173,7 +181,7 @@ class Fitter:
         return digest("part", self.versions, code_of(step, Fitter), identify(step), self.seed, healthy.key)
 
     def _seed(self, purpose: str) -> None:
-        torch.manual_seed(derive_seed(self.seed, purpose))
+        seed_generators(derive_seed(self.seed, purpose))
 
     def _cached(
         self, key: str, make: Callable[[], tuple[dict[str, Tensor], Record]]
@@ -202,33 +210,3 @@ def _losses(rows: list[Row]) -> list[Row]:
         for row in rows
     ]
     return [row for row in kept if len(row) > 1]
-
-
-def _attributes(part: nn.Module) -> dict[tuple[str, str], Any]:
-    """The plain attributes of a part and of those inside it, which saving leaves out."""
-    of_torch = vars(nn.Module())
-    return {
-        (path, name): copy.copy(value) if isinstance(value, list | dict | set) else value
-        for path, module in part.named_modules()
-        for name, value in vars(module).items()
-        if name not in of_torch and not isinstance(getattr(type(module), name, None), cached_property)
-    }
-
-
-def _refuse_lost_attributes(
-    before: dict[tuple[str, str], Any], fitted: nn.Module, rebuilt: nn.Module
-) -> None:
-    kept, absent = _attributes(rebuilt), object()
-    for (path, name), value in _attributes(fitted).items():
-        if not any(_is_same(value, other.get((path, name), absent)) for other in (before, kept)):
-            raise InputError(
-                f"{type(fitted.get_submodule(path)).__name__}.fit sets self.{name}, which would be lost when "
-                f"the stage is saved: keep it as a tensor, with self.remember({name}=...)."
-            )
-
-
-def _is_same(first: Any, second: Any) -> bool:
-    try:
-        return first is second or bool(torch.as_tensor(first == second).all())
-    except (RuntimeError, ValueError):  # Arrays of different shapes.
-        return False

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from safetensors.torch import save
-from torch import nn
+from torch import Tensor, nn
 
 from faultshot.parts.code_digest import code_digest
 from faultshot.parts.digest import digest
@@ -15,26 +16,55 @@ from faultshot.parts.part import Part
 from faultshot.parts.serialise import describe, tensors_of
 from faultshot.training.settings import Settings
 
+_OF_TORCH = set(vars(nn.Module()))
 
-def identify(value: Any) -> Any:
-    """The JSON form of any stage or setting. Text that names a file or a monitor counts with its content."""
+
+def identify(value: Any, inside: frozenset[int] = frozenset()) -> Any:
+    """The JSON form of any stage or setting. Text that names a file or a monitor counts with its content.
+
+    Args:
+        value: What to identify.
+        inside: The ids of the objects that hold it, since one may refer back to another.
+    """
+    if id(value) in inside:
+        return "..."
+    each = partial(identify, inside=inside | {id(value)})
     if isinstance(value, Settings):
-        return [type(value).__qualname__, identify(dict(value))]
+        return [type(value).__qualname__, each(dict(value))]
     if isinstance(value, Part):
-        return [describe(value, strict=False)["kind"], identify(value.settings)]
+        return [describe(value, strict=False)["kind"], each(value.settings)]
     if isinstance(value, nn.Module):
-        return [repr(value), digest(save(tensors_of(value)))]
+        layers = [[type(layer), plain_attributes(layer)] for layer in value.modules()]
+        return [each(layers), digest(save(tensors_of(value)))]
     if isinstance(value, partial):
-        return [identify(value.func), identify(value.args), identify(dict(sorted(value.keywords.items())))]
+        return [each(value.func), each(value.args), each(dict(sorted(value.keywords.items())))]
     if isinstance(value, Mapping):
-        return [[str(key), identify(item)] for key, item in value.items()]
+        return [[str(key), each(item)] for key, item in value.items()]
     if isinstance(value, list | tuple):
-        return [identify(item) for item in value]
+        return list(map(each, value))
+    if isinstance(value, set | frozenset):
+        return sorted(map(each, value), key=str)
     if isinstance(value, str | Path):
         return [str(value), *(digest(path.read_bytes()) for path in _named_files(value))]
+    if isinstance(value, Tensor | np.ndarray):
+        return digest(repr(value.tolist()))
     if hasattr(value, "__qualname__"):
         return f"{value.__module__}.{value.__qualname__}"
-    return value if isinstance(value, int | float | None) else repr(value)
+    if isinstance(value, int | float | None):
+        return value
+    # The default repr has an address, which differs in each process, and none of the settings.
+    if type(value).__repr__ is object.__repr__:
+        return each([type(value), getattr(value, "__dict__", {})])
+    return repr(value)
+
+
+def plain_attributes(layer: nn.Module) -> dict[str, Any]:
+    """Those that torch keeps no account of, and so does not save."""
+    return {
+        name: value
+        for name, value in vars(layer).items()
+        if name not in _OF_TORCH and not isinstance(getattr(type(layer), name, None), cached_property)
+    }
 
 
 def code_of(*values: Any) -> str:
@@ -52,9 +82,7 @@ def modules_of(value: Any) -> Iterator[str]:
         for item in value:
             yield from modules_of(item)
     elif isinstance(value, nn.Module):
-        # The layers inside them count through their imports, which spares reading a whole library.
-        parts = [value, *(part for part in value.modules() if isinstance(part, Part))]
-        yield from (type(one).__module__ for part in parts for one in (part, getattr(part, "wrapped", part)))
+        yield from (type(layer).__module__ for layer in value.modules())
         yield from modules_of(getattr(value, "settings", {}))
     else:
         yield (value if hasattr(value, "__qualname__") else type(value)).__module__

@@ -28,7 +28,8 @@ from faultshot.training.callbacks import Reseed, ResumeCheckpoint, TrainingHisto
 from faultshot.training.trainer_settings import TrainerSettings
 
 _LOGGED_STEPS, _VALIDATIONS = 50, 20
-_SHORTER_EPOCHS = {"accumulate_grad_batches", "limit_train_batches", "overfit_batches"}
+_OTHER_WEIGHTS = ("64-true", "64", 64, "16-true", "bf16-true")
+"""Precisions that convert the module itself. Scoring is float32."""
 
 # At import, so that it holds in DDP's processes too.
 for _library in ("pytorch_lightning", "lightning_fabric"):
@@ -76,6 +77,8 @@ class TrainerRun:
                 )
             if not final.exists():
                 raise InputError(f"The Trainer's settings leave {self.title} no step to train.")
+        if self.settings.precision in _OTHER_WEIGHTS:
+            module.float()
         history = _load_result(module.cpu(), final)
         resume.unlink(missing_ok=True)
         if devices > 1 or not is_new:
@@ -88,13 +91,14 @@ class TrainerRun:
 
     def _trainer(self, module: LightningModule, data: ExamplesData, final: Path) -> Trainer:
         chosen = _built(self.settings.resolved(getattr(module, "mixed_precision", False)))
-        is_parallel, batches = self.settings.device_count > 1, max(1, len(data.train) // data.batch_size)
-        history, steps = TrainingHistory(final), self.steps
+        is_parallel, batches = self.settings.device_count > 1, _batches_an_epoch(data, chosen)
+        history = TrainingHistory(final)
+        steps = max(self.steps, chosen.get("min_steps") or 0, batches * (chosen.get("min_epochs") or 0))
         if "max_steps" in chosen or "max_epochs" in chosen:
             length, steps = {}, chosen.get("max_steps") or batches * (chosen.get("max_epochs") or 1)
         elif module.automatic_optimization:
             length = {"max_steps": steps}
-            if _SHORTER_EPOCHS.isdisjoint(chosen):  # For the progress bar, which counts epochs.
+            if "accumulate_grad_batches" not in chosen:  # For the progress bar, which counts epochs.
                 length["max_epochs"] = math.ceil(steps / batches)
         else:
             length, history.most_batches = {"max_epochs": math.ceil(steps / batches)}, steps
@@ -134,9 +138,22 @@ class TrainerRun:
                     f"callbacks.{name} follows {callback.monitor}, but {self.title} has no validation data: "
                     "set data.validation=0.1, or add healthy data."
                 )
+            if validates and self.settings.extra.get("limit_val_batches") == 0:
+                raise InputError(
+                    f"callbacks.{name} follows {callback.monitor}, but limit_val_batches=0 skips validation."
+                )
             if isinstance(callback, ModelCheckpoint) and callback.dirpath is None:
                 callback.dirpath = str(self.folder.absolute())
             yield callback
+
+
+def _batches_an_epoch(data: ExamplesData, chosen: dict[str, Any]) -> int:
+    """A limit is a number of batches if it is an integer, and otherwise a share."""
+    batches = len(data.train) // data.batch_size
+    limit = chosen.get("overfit_batches") or chosen.get("limit_train_batches")
+    if isinstance(limit, int | float):
+        batches = min(batches, limit if isinstance(limit, int) else int(batches * limit))
+    return max(1, batches)
 
 
 def _built(value: Any) -> Any:
@@ -170,12 +187,12 @@ def _as_a_command(title: str) -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
             yield
-    except MisconfigurationException as error:
-        raise InputError(f"The Trainer refuses to train {title}: {' '.join(str(error).split())}") from None
-    except RuntimeError as error:
-        if not str(error).startswith("Early stopping conditioned on metric"):  # It has no class of its own.
+    except (MisconfigurationException, RuntimeError, ValueError) as error:
+        # Some of Lightning's refusals have no class of their own. An error in a module keeps its traceback.
+        is_refusal = str(error).strip().startswith(("Early stopping conditioned on", "`val_check_interval`"))
+        if not (is_refusal or isinstance(error, MisconfigurationException)):
             raise
-        raise InputError(f"The Trainer refuses to train {title}: {error}") from None
+        raise InputError(f"The Trainer refuses to train {title}: {' '.join(str(error).split())}") from None
     except SIGTERMException:
         raise SystemExit(128 + signal.SIGTERM) from None
     except SystemExit as stop:
