@@ -217,7 +217,10 @@ def test_it_imports_none_of_the_training_stack(model):
     assert not {"pytorch_lightning", "torchmetrics", "hydra", "omegaconf", "wandb"} & set(modules)
 
 
-@pytest.mark.parametrize("spelling", ["%d.%m.%Y_%H-%M", "%Y-%b-%d", "pump %m-%d-%Y", "%d %B %Y"])
+@pytest.mark.parametrize(
+    "spelling",
+    ["%d.%m.%Y_%H-%M", "%Y-%b-%d", "pump %m-%d-%Y", "%d %B %Y", "%d%m%Y", "%d.%m.%y", "%y-%m-%d", "%d%b%y"],
+)
 def test_dates_in_names_go_in_order_of_time(model, spelling):
     for day, path in enumerate(series("..AA", seconds=2)):
         path.rename(path.with_stem((datetime(2026, 3, 30) + timedelta(day)).strftime(spelling)))
@@ -230,7 +233,7 @@ def test_an_order_that_cannot_be_known_is_refused(model, capsys):
     write_wav(Path("mixed/stray.wav"), hum("healthy", 2))
     for name, day in (("a", 2), ("b", 1)):
         write_log(Path(f"mixed/{name}.csv"), hum("healthy", 2), datetime(2026, 3, day))
-    for folder, cause in (("either", "its day or its month first"), ("mixed", "stray.wav has no date")):
+    for folder, cause in (("either", "read in two ways"), ("mixed", "stray.wav has no date")):
         assert main(["trend", str(model), folder]) == 2
         assert cause in capsys.readouterr().err
     assert not Path("trend.html").exists()

@@ -1,5 +1,7 @@
 """Channels that are read by their mean, such as a pressure, and machines that stall rather than stop."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -59,9 +61,39 @@ def stops():
     [
         pytest.param(RESTS, "healthy", id="a stop"),
         pytest.param(((20, 0.01, 0.01), 0.2), "alarm", id="a jam"),
-        pytest.param(((1, 0.01, 0.01), 0.2), "alarm", id="a broken belt"),
-        pytest.param(((0.01, 0.01, 0.01), 2), "alarm", id="a stall's current"),
+        pytest.param(((0.5, 0.01, 0.01), 0), "alarm", id="a broken belt"),
+        pytest.param(((0.01, 0.01, 0.01), 0.2), "alarm", id="a stall's current"),
     ],
 )
 def test_a_machine_is_at_rest_only_if_no_channel_is_active(stops, spell, status):
     assert stops.predict(drive(9, RUNS, spell, spell)).status == status
+
+
+def test_a_start_that_never_gets_going_is_an_alarm(stops):
+    assert stops.predict(drive(9, RUNS, RESTS, ((6, 0.01, 0.01), 0), RESTS)).status == "alarm"
+    assert stops.predict(drive(9, RUNS, RESTS, RUNS)).status == "healthy"
+
+
+def test_a_mean_is_judged_against_the_load_that_the_others_show():
+    loads = [{"pressure": 6 * share**2, "current": 12 * share**3} for share in (0.6, 0.8, 1)]
+    monitor = default_monitor([skid(seed, **load) for seed, load in enumerate(loads)])
+    assert [monitor.predict(skid(9, **load)).status for load in loads] == ["healthy"] * 3
+    assert monitor.predict(skid(9, pressure=loads[0]["pressure"])).status == "alarm"
+
+
+def test_minutes_of_a_fault_in_one_window_of_a_slow_log_are_no_knock():
+    monitor = default_monitor([replace(skid(0), sample_rate=1)])
+    log = replace(skid(1), sample_rate=1)
+    assert monitor.predict(log).status == "healthy"
+    log.segments[0][0, 2100:2400] = 0.3 + 0.02 * np.random.default_rng(0).normal(size=300)
+    assert monitor.predict(log).status == "alarm"
+
+
+def test_a_fault_in_one_of_many_channels_scores_as_in_one_of_six():
+    def array(channels, seed, gain=1):
+        samples = np.vstack([hum("healthy", 8, 100 * seed + channel) for channel in range(channels)])
+        samples[0] *= gain
+        return Recording("made up", (samples,), RATE, tuple(map(str, range(channels))), ("",) * channels)
+
+    few, many = (default_monitor([array(count, 0)]).predict(array(count, 1, 4)).score for count in (6, 24))
+    assert many > 0.9 * few

@@ -193,6 +193,14 @@ class BuildsInSetup(Plain):
     def setup(self, stage):
         self.late = torch.nn.Linear(1, 1)
 
+class KeepsABank(Plain):
+    def __init__(self):
+        super().__init__()
+        self.bank = torch.nn.Buffer(torch.zeros(0))
+
+    def on_train_end(self):
+        self.bank = torch.ones(3)
+
 class BuildsInItsHook(Plain):
     def configure_model(self):
         self.late = getattr(self, "late", None) or torch.nn.Linear(1, 1)
@@ -221,6 +229,10 @@ def habits(tmp_path, monkeypatch):
 
 def test_the_cache_tells_the_settings_of_nested_objects_apart(habits):
     assert identify(habits.Jitter(0.1)) == identify(habits.Jitter(0.1)) != identify(habits.Jitter(0.2))
+    same, again, frozen = (torch.nn.GRU(2, 2) for _ in range(3))
+    for other in (again, frozen.requires_grad_(False)):
+        other.load_state_dict(same.state_dict())
+    assert identify(same) == identify(again) != identify(frozen)
     low, high = (habits.fit(partial(habits.Plain, front=habits.Band(lowest)))[0] for lowest in (0, 20))
     assert not torch.allclose(low, high)
     assert "habits" in set(modules_of(torch.nn.Sequential(habits.Band())))
@@ -239,6 +251,7 @@ def test_the_hash_covers_what_may_be_imported_by_a_computed_name(tmp_path, monke
 def test_ordinary_lightning_habits_work_fresh_and_from_the_cache(habits):
     for _ in ("fresh", "from the cache"):
         assert habits.fit(partial(habits.FitsAtTheEnd))[1].shift == 7
+        assert len(habits.fit(partial(habits.KeepsABank))[1].bank) == 3
         assert hasattr(habits.fit(partial(habits.BuildsInItsHook))[1], "late")
     with_optimizer = partial(
         habits.Plain, optimizer=partial(torch.optim.SGD, lr=1e-4), jitter=habits.Jitter(1)
@@ -250,8 +263,9 @@ def test_ordinary_lightning_habits_work_fresh_and_from_the_cache(habits):
     ("name", "remedy"), [("Forgetful", "register_buffer"), ("BuildsInSetup", "__init__")]
 )
 def test_a_module_that_its_weights_cannot_rebuild_is_refused(habits, name, remedy):
-    with pytest.raises(InputError, match=remedy):
-        habits.fit(partial(getattr(habits, name)))
+    for _ in ("the first time", "again"):
+        with pytest.raises(InputError, match=remedy):
+            habits.fit(partial(getattr(habits, name)))
 
 
 @pytest.mark.parametrize(

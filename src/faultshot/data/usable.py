@@ -8,8 +8,8 @@ import numpy as np
 
 from faultshot.heads.settings import MonitorSettings
 from faultshot.monitor.layout import Layout
-from faultshot.monitor.screening import Exclusion
-from faultshot.monitor.survey import Survey, runs
+from faultshot.monitor.screening import Exclusion, runs
+from faultshot.monitor.survey import Survey
 from faultshot.monitor.windows import window_batches
 from faultshot.recordings.conform import SLOWEST_CLOCK
 from faultshot.recordings.dropouts import bridge_dropouts

@@ -1,5 +1,6 @@
 """The scorer that works from one healthy recording up: each view's residual, in units of what is expected."""
 
+import math
 from collections.abc import Iterator
 
 import torch
@@ -25,6 +26,8 @@ class Residual(Scorer, kind="residual"):
     has_scale = True
     falls: Tensor
     narrow: Tensor
+    counted: Tensor
+    """How many of each view's blocks count, the highest."""
     constants: Tensor
     """The fields of `ResidualSettings`, in their order."""
 
@@ -35,9 +38,12 @@ class Residual(Scorer, kind="residual"):
     def fit_features(self, healthy: Features) -> None:
         views = [healthy.settings.views[view.name] for view in healthy.views]
         self.states.fit(healthy)
+        channels = len({channel for view in healthy.views for block in view.channels for channel in block})
+        share = min(1, healthy.settings.residual.most_channels / max(1, channels))
         self.remember(
             falls=torch.tensor([view.falls for view in views]),
             narrow=torch.tensor([view.narrow for view in views]),
+            counted=torch.tensor([math.ceil(share * len(view.channels)) for view in healthy.views]),
             constants=torch.tensor(list(healthy.settings.residual.model_dump().values())),
         )
 
@@ -46,9 +52,11 @@ class Residual(Scorer, kind="residual"):
 
     def score_stretches(self, means: Tensor, counts: Tensor) -> Tensor:
         own = self._own_settings()
-        views = torch.stack(
-            [power_mean(one[2], own.channel_order) for one in self._views(means, counts)], dim=1
+        highest = (
+            blocks if count == blocks.shape[1] else blocks.topk(count).values
+            for (_, _, blocks), count in zip(self._views(means, counts), self.counted.tolist(), strict=True)
         )
+        views = torch.stack([power_mean(blocks, own.channel_order) for blocks in highest], dim=1)
         if views.shape[1] == 1:
             return views[:, 0]
         background = views.median(1).values.clamp(own.least_background, own.most_background)

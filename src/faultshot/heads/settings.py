@@ -26,8 +26,8 @@ class ViewSettings(_Frozen):
     least_drift: NonNegativeFloat = 0.05
     """What is left of that, however alike the training recordings are."""
     steady: Annotated[float, Field(gt=0, le=1)] = 1.0
-    """The share of `drift` for a value far above its channel's own swing, such as a pressure or a current.
-    A lesser mean may be a share of gravity, which a slight tilt changes much."""
+    """The most of `drift` that a value far above its channel's own swing gets, such as a pressure or a current.
+    A lesser mean may be a share of gravity, which a slight tilt changes much, so it does not locate either."""
     naming: NonNegativeFloat = 0.35
     """Its weight in naming: high if it changes little with speed and load."""
     locating: NonNegativeFloat = 0.0
@@ -42,7 +42,7 @@ class ViewSettings(_Frozen):
 
 _VIEWS = {
     "level": ViewSettings(drift=0.7, falls=0.4),
-    "offset": ViewSettings(drift=1.4, least_drift=0.01, steady=0.25),
+    "offset": ViewSettings(drift=1.4, least_drift=0.01, locating=1, steady=0.25),
     "slow_offset": ViewSettings(drift=0.9, least_drift=0.9),
     "balance": ViewSettings(drift=0.25, naming=1.5),
     "correlation": ViewSettings(drift=0.12, least_drift=0.35, naming=6),
@@ -86,6 +86,8 @@ class ResidualSettings(_Frozen):
     between_lines: NonNegativeFloat = 0.3
     """The share of the variance of the neighbours' lines that is allowed in the bands between them: at a speed
     between two trained ones, a line that tall may stand anywhere there."""
+    most_channels: PositiveInt = 6
+    """The mean over channels takes so many, the highest. More would hide a fault that shows in one."""
 
 
 class MonitorSettings(_Frozen):
@@ -165,6 +167,8 @@ class MonitorSettings(_Frozen):
     """So that a slow machine's verdict settles in time."""
     longest_knock: PositiveInt = 2
     """In windows: a knock may fall on the border between two."""
+    longest_knock_seconds: PositiveFloat = 120.0
+    """Extreme windows that add up to more are an alarm: a slow log's one window may hold minutes of a fault."""
     burst_chance: Share = 1e-4
     """Bursts of outliers are an alarm when the healthy machine's own are this unlikely to be so many."""
     recurrence_seconds: PositiveFloat = 60.0

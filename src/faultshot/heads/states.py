@@ -63,24 +63,24 @@ class HealthyStates(Part, kind="healthy_states"):
         locating = self.spread(
             [view.locating / one.width for view, one in zip(views, healthy.views, strict=True)]
         )
-        low, high = settings.steady_db
-        prior *= self.spread([view.steady for view in views]) ** ((centre.abs() - low) / (high - low)).clamp(
-            0, 1
-        )
+        (low, high), steady = settings.steady_db, self.spread([view.steady for view in views])
+        steadiness = ((centre.abs() - low) / (high - low)).clamp(0, 1).where(steady < 1, 1)
+        locating *= steadiness
         located = locating.nonzero().flatten()
-        metric = (locating / (scatter / healthy.span + (prior / 3).square())).sqrt()
+        metric = (locating / (scatter / healthy.span + (prior * steady**steadiness / 3).square())).sqrt()
         self.remember(scatter=scatter, located=located, metric=metric[located])
 
         owners = healthy.recording[stretches.first]
         recordings = len(owners.unique())
         prior *= 1 + settings.lone_recording / recordings**2
+        most = prior * steady**steadiness
         if recordings > 1:
             # A step between recordings bounds the drift. A large one may be a step between states instead.
             residuals = stretches.means - self.expect(stretches.means, owners[:, None] == owners).mean
             seen = self.pooled(residuals.square()).quantile(0.5, dim=0).sqrt()
             trust = settings.drift_trust * (recordings - 1) / (recordings - 1 + settings.drift_recordings)
             prior = prior.minimum(seen**trust * prior ** (1 - trust))
-        self.remember(drift=prior.square() + least.square())
+        self.remember(drift=prior.minimum(most).square() + least.square())
 
     def remember(self, **fitted: Tensor) -> None:
         super().remember(**fitted)

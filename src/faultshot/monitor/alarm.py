@@ -42,7 +42,7 @@ class AlarmRule:
         wanted = stretches * max(span, round(self.threshold.lengths[-1]))
         self.horizon = max(2 * span, min(wanted, round(self.settings.longest_horizon_seconds / seconds)))
         self.memory = max(2 * stretches * span, round(self.settings.recurrence_seconds / seconds))
-        self.windows = 0
+        self.windows, self._seconds = 0, seconds
         self.above = 0.0
         """The latest stretch's score."""
         self.bursts: deque[_OutlierRun] = deque()
@@ -111,6 +111,7 @@ class AlarmRule:
             bursts.popleft()
         rate = self.threshold.outlier_rate
         lasts = (bursts[-1].extremes if rate else now - bursts[-1].first + 1) > self.settings.longest_knock
+        lasts |= bursts[-1].extremes * self._seconds > self.settings.longest_knock_seconds
         recurs = len(bursts) > 1 and (
             sum(burst.extremes > 0 for burst in bursts) > 1
             or _at_least(len(bursts), rate * min(now, self.memory)) < self.settings.burst_chance

@@ -12,8 +12,8 @@ from faultshot.monitor.judge import Judge
 from faultshot.monitor.layout import Layout
 from faultshot.monitor.method import ScoredWindows
 from faultshot.monitor.profile import Profile
-from faultshot.monitor.screening import STANDSTILL, Exclusion, Levels, Screening, most
-from faultshot.monitor.survey import Survey, runs, screen_healthy
+from faultshot.monitor.screening import STANDSTILL, Exclusion, Levels, Screening, most, runs
+from faultshot.monitor.survey import Survey, screen_healthy
 from faultshot.monitor.windows import WindowBatch
 from faultshot.recordings.recording import Recording
 

@@ -30,6 +30,8 @@ _KINDS = {
     **dict.fromkeys(("shape", "impact_shape", "floor"), "bands"),
 }
 """Views that say much the same as another."""
+_NOISIER = {"lines": 1.4, "envelope": 2}
+"""The highest of many narrow bands changes more by chance."""
 _SIDE_EFFECTS = ("envelope", "impulsiveness", "flux")
 """Any steady sound that is added lowers these."""
 
@@ -68,10 +70,8 @@ class Finding:
 
     @property
     def is_clear(self) -> bool:
-        return (
-            abs(self.change) >= _CLEAR_DB * (2 if self.kind == "envelope" else 1)
-            and self.view.name != "texture"
-        )
+        least = _CLEAR_DB * _NOISIER.get(self.kind, 1)
+        return abs(self.change) >= least and self.view.name != "texture"
 
     def change_near(self, hertz: float) -> float:
         return float(self.changes[np.abs(np.log(np.array(self.view.hertz) / hertz)).argmin()])
@@ -81,8 +81,8 @@ _Blocks = dict[tuple[str, tuple[int, ...]], Finding]
 """By view and channels."""
 
 
-def findings_of(mean: Tensor, evidence: Evidence, views: Sequence[View]) -> list[Finding]:
-    """At most one of each kind, the most telling first. There is always one."""
+def findings_of(mean: Tensor, evidence: Evidence, views: Sequence[View], count: int) -> list[Finding]:
+    """From one to `count`, each of another kind, the most telling first. That of the highest score is among them."""
     blocks: _Blocks = {}
     ranked = sorted(_strongest_values(mean, evidence, views), key=lambda one: -one.strength)
     for one in ranked:
@@ -96,7 +96,9 @@ def findings_of(mean: Tensor, evidence: Evidence, views: Sequence[View]) -> list
     kept = [one for one in chosen.values() if not _follows(one, chosen)]
     # A slight change is named only for want of a clear one, or as the score's own cause.
     kept = [one for one in kept if one.is_clear or one.kind == ranked[0].kind or one.kind == "level"] or kept
-    return sorted(kept, key=lambda one: _place(one, chosen)) or [_plainest(ranked[0], blocks)]
+    kept.sort(key=lambda one: _place(one, chosen))
+    cause = [one for one in kept[count:] if one.kind == ranked[0].kind]
+    return kept[: count - len(cause)] + cause or [_plainest(ranked[0], blocks)]
 
 
 def _strongest_values(mean: Tensor, evidence: Evidence, views: Sequence[View]) -> Iterator[Finding]:
@@ -164,8 +166,12 @@ def _follows(finding: Finding, chosen: dict[str, Finding]) -> bool:
 
 def _place(finding: Finding, chosen: dict[str, Finding]) -> tuple[int, float]:
     """A change that points to a part of the machine comes before one that any fault would bring."""
-    if finding.kind == "level" or not finding.is_clear:
+    if not finding.is_clear:
         return 3, -finding.strength
+    if finding.kind == "level":
+        # Where nothing else has changed by more, the whole signal has grown or shrunk.
+        largest = max(abs(one.change) for one in chosen.values() if one.kind != "correlation")
+        return -1 if abs(finding.change) >= 0.8 * largest else 3, -finding.strength
     if finding.kind in ("correlation", "flux") or finding.view.name == "modulation":
         return 2, -finding.strength
     # Impacts ring a resonance at their harmonics, and tones beat in the envelope: the kurtosis tells which.

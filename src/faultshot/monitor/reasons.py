@@ -38,8 +38,8 @@ def reasons_from_views(
     mean: Tensor, evidence: Evidence, views: Sequence[View], layout: Layout
 ) -> tuple[Reason, ...]:
     """The most telling changes of a stretch with these mean features."""
-    found = [one for one in findings_of(mean, evidence, views) if one.view.name in _TEXTS or one.is_mean]
-    return tuple(_worded(one, layout) for one in found[:_MOST_REASONS])
+    found = findings_of(mean, evidence, views, _MOST_REASONS)
+    return tuple(_worded(one, layout) for one in found if one.view.name in _TEXTS or one.is_mean)
 
 
 def reasons_from_spectrum(spectrum: Tensor, profile: Profile, layout: Layout) -> tuple[Reason, ...]:

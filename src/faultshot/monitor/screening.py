@@ -12,10 +12,12 @@ from faultshot.monitor.labels import IDLE, SENSOR_LABELS
 from faultshot.recordings.sensor_checks import Problem
 
 _QUIETER, _SMOOTH, _NOISE_LIKE = 0.5, 0.5, 0.8
-RUNNING_SHARE = 0.7
-"""Of its quietest running level: from here on a channel has got going."""
+_INRUSH = 3
 _NEAR = 10 ** (10 / 20)
 _NOT_UPDATING = {"dead", "held"}
+
+Limits = tuple[tuple[float, ...], tuple[float, ...]]
+"""A level and an offset for each channel."""
 
 
 @dataclass(frozen=True)
@@ -66,8 +68,8 @@ class Screening(BaseModel):
     """The share of `quietest` under which the machine stands still."""
     standstill: tuple[float, ...] | None = None
     """The highest level of the standstills in the healthy data, if it held any."""
-    active: tuple[tuple[float, ...], tuple[float, ...]] | None = None
-    """The levels and the offsets above which one channel shows that the machine is not at rest, as in a jam."""
+    active: Limits | None = None
+    """Above these one channel shows that the machine is not at rest, as in a jam."""
     stops: bool = False
     """Whether a standstill followed a time of running."""
     transition: int = 0
@@ -86,21 +88,23 @@ class Screening(BaseModel):
         ]
 
     def is_idle(self, levels: Levels) -> np.ndarray:
-        (level, roughness, offset), quietest = levels, np.array(self.quietest)
+        (level, roughness, _), quietest = levels, np.array(self.quietest)
         idle = stands_still(level, roughness, quietest, np.array(self.roughness), self.faint)
         if self.standstill:
             idle |= most(
                 level <= np.minimum(2 * np.array(self.standstill), _QUIETER * quietest), quietest > 0
             )
         if self.active:
-            idle &= ~((level > self.active[0]) | (offset > self.active[1]))[:, quietest > 0].any(1)
+            idle &= ~is_active(levels, self.active, quietest > 0)
         for known in map(np.array, self.running):
             idle &= ~most((level > known / _NEAR) & (level < known * _NEAR), quietest > 0)
         return idle
 
-    def is_faint(self, level: np.ndarray) -> np.ndarray:
+    def is_starting(self, level: np.ndarray) -> np.ndarray:
+        """Still faint. The healthy stops showed how long an inrush takes, so a longer one is a locked rotor."""
         quietest = np.array(self.quietest)
-        return most(level < RUNNING_SHARE * quietest, quietest > 0)
+        strains = self.stops and (level > _INRUSH * quietest)[quietest > 0].any()
+        return most(level < 0.7 * quietest, quietest > 0) & (not strains)
 
     def _exclusion(self, problems: tuple[Problem, ...], idle: bool, channels: int) -> Exclusion | None:
         # A machine at rest may leave a coarse sensor constant.
@@ -128,6 +132,15 @@ def stands_still(
     slow = (usual_roughness < _SMOOTH) & (running > 0)
     stopped = (level < _QUIETER * running) & (roughness > _NOISE_LIKE)
     return most(level < faint * running, running > 0) | (stopped[:, slow].all(1) & slow.any())
+
+
+def is_active(levels: Levels, limits: Limits, live: np.ndarray) -> np.ndarray:
+    return np.any((levels.level > limits[0]) | (levels.offset > limits[1]), axis=1, where=live)
+
+
+def runs(marked: np.ndarray) -> list[tuple[int, int]]:
+    edges = np.flatnonzero(np.diff(marked, prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 def most(holds: np.ndarray, among: np.ndarray) -> np.ndarray:

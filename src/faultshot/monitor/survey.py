@@ -9,14 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from faultshot.heads.settings import MonitorSettings
+from faultshot.monitor.activity import active_limits, settling
 from faultshot.monitor.layout import Layout
 from faultshot.monitor.screening import (
-    RUNNING_SHARE,
     STANDSTILL,
     Exclusion,
     Levels,
     Screening,
+    is_active,
     most,
+    runs,
     sensor_exclusion,
     stands_still,
 )
@@ -28,7 +30,6 @@ _USUAL_SHARE, _USUAL_STROKES = 0.1, 3
 WHOLLY_STILL = 1.5
 """A whole recording is a standstill at this multiple of the decibels that a stretch of one needs."""
 _RUNNING_QUANTILE = 0.9
-_ACTIVE = 2
 _RAMP_STEP = 10 ** (0.3 / 20)
 _RAMP_END = 10 ** (-1 / 20)
 _START_OR_STOP = Exclusion(STANDSTILL.label, "the machine starts or stops")
@@ -80,12 +81,12 @@ def screen_healthy(
     exclusions = [[sensor_exclusion(found, usual, channels) for found in one.problems] for one in surveys]
     shortest = math.ceil(settings.standstill_seconds / layout.seconds)
     still = _standstills(surveys, exclusions, live, faint, shortest)
-    transition = 0
+    ramps = 0
     for one, idle, found in zip(surveys, still, exclusions, strict=True):
         for first, stop in runs(idle):
             for side in (range(first - 1, -1, -1), range(stop, len(idle))):
                 ramp = list(_ramp(one, idle, live, side))
-                transition = max(transition, len(ramp))
+                ramps = max(ramps, len(ramp))
                 for at in ramp:
                     found[at] = _START_OR_STOP
             found[first:stop] = [STANDSTILL] * (stop - first)
@@ -95,14 +96,19 @@ def screen_healthy(
         return None, exclusions
     level, roughness, offset = map(np.vstack, zip(*(one.levels for one in surveys), strict=True))
     idle, quietest = np.concatenate(still), np.quantile(level[used], 0.02, axis=0) * live
+    active = active_limits(Levels(level, roughness, offset), used, still, layout.seconds)
+    settles = max(
+        settling(is_active(one.levels, active, live), marked)
+        for one, marked in zip(surveys, still, strict=True)
+    )
     screening = Screening(
         quietest=quietest.tolist(),
         roughness=np.quantile(roughness[used], 0.95, axis=0).tolist(),
         faint=faint,
         standstill=np.quantile(level[idle], 0.9, axis=0).tolist() if idle.any() else None,
-        active=_active_limits(level, offset, used, still, quietest),
+        active=active,
         stops=any((one[1:] & ~one[:-1]).any() for one in still),
-        transition=transition,
+        transition=ramps + settles,
         usual=usual,
     )
     return screening, exclusions
@@ -123,11 +129,6 @@ def describe_left_out(survey: Survey, exclusions: Sequence[Exclusion | None], la
             f"{where}: {'a standstill, with any start or stop' if label == STANDSTILL.label else cause}"
         )
     return lines
-
-
-def runs(marked: np.ndarray) -> list[tuple[int, int]]:
-    edges = np.flatnonzero(np.diff(marked, prepend=False, append=False)).tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 def _usual_problems(surveys: Sequence[Survey]) -> list[tuple[str, str]]:
@@ -188,24 +189,6 @@ def _standstills(
             for number in order[: place + 1]:
                 still[number][:] = True
     return still
-
-
-def _active_limits(
-    level: np.ndarray, offset: np.ndarray, used: np.ndarray, still: Sequence[np.ndarray], quietest: np.ndarray
-) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    """No channel of a machine at rest goes beyond all that it did in health, or runs on where it used to stop."""
-    # A standstill's second half may hold the inrush of a start, which is as loud as a jam.
-    resting = np.concatenate([_first_halves(idle) for idle in still])
-    loudest = _ACTIVE * level[resting if resting.any() else used].max(0)
-    largest = _ACTIVE * (offset + level)[used | resting].max(0)
-    return tuple(np.maximum(loudest, RUNNING_SHARE * quietest).tolist()), tuple(largest.tolist())
-
-
-def _first_halves(marked: np.ndarray) -> np.ndarray:
-    halves = np.zeros_like(marked)
-    for first, stop in runs(marked):
-        halves[first : (first + stop + 1) // 2] = True
-    return halves
 
 
 def _ramp(survey: Survey, idle: np.ndarray, live: np.ndarray, outward: range) -> Iterator[int]:

@@ -39,7 +39,7 @@ def without_transitions(
                     _mark_stop(held, at, ahead)
                 since = 0
             elif since < longest:
-                starting = since < max(1, screening.transition) or screening.is_faint(batch.level[at])
+                starting = since < max(1, screening.transition) or screening.is_starting(batch.level[at])
                 since = since + 1 if starting else longest
                 batch.exclusions[at] = STANDSTILL if starting else exclusion
         ready = sum(len(one.exclusions) for one in held) - ahead

@@ -8,6 +8,7 @@ from importlib.metadata import entry_points
 from typing import Any
 
 from torch import Tensor, nn
+from torch.nn.parameter import is_lazy
 
 from faultshot.errors import InputError
 from faultshot.parts.digest import digest
@@ -56,8 +57,13 @@ def restore(description: Mapping[str, Any], tensors: Mapping[str, Tensor]) -> An
 
 
 def load_tensors(part: nn.Module, tensors: Mapping[str, Tensor]) -> Any:
-    """Give a newly built part the tensors of a fitted one, with those that fitting added."""
-    for name in tensors.keys() - part.state_dict().keys():
+    """Give a newly built part the tensors of a fitted one, with the buffers that fitting added or resized."""
+    resized = {
+        name
+        for name, one in part.named_buffers()
+        if name in tensors and not is_lazy(one) and one.shape != tensors[name].shape
+    }
+    for name in tensors.keys() - part.state_dict().keys() | resized:
         owner, _, leaf = name.rpartition(".")
         part.get_submodule(owner).register_buffer(leaf, tensors[name].clone())
     part.load_state_dict(tensors)

@@ -1,5 +1,6 @@
 """Anyone's torch module as a stage: its `forward` gives the features."""
 
+import contextlib
 from typing import Any
 
 from torch import Tensor, nn
@@ -43,6 +44,11 @@ class RegisteredModule(WrappedModule, kind="registered_module"):
 
     def __init__(self, name: str, arguments: dict[str, Any]) -> None:
         super().__init__()
-        self.wrapped = class_of(name)(**arguments)
-        if configure := getattr(self.wrapped, "configure_model", None):  # Lightning's hook for late layers.
-            configure()
+        self.wrapped = configured(class_of(name)(**arguments))
+
+
+def configured(module: nn.Module) -> Any:
+    """With the layers of Lightning's `configure_model`. One that needs a Trainer is left to it."""
+    with contextlib.suppress(RuntimeError):
+        getattr(module, "configure_model", lambda: None)()
+    return module

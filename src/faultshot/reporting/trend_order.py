@@ -1,12 +1,15 @@
 """Puts a trend's files in order of time. A wrong order would show a failing machine as recovered."""
 
+import os
 from collections.abc import Callable, Sequence
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 
 from faultshot.errors import InputError
-from faultshot.recordings.dates import is_day_first, with_iso_date
+from faultshot.recordings.dates import IN_NAMES, read_date
 from faultshot.recordings.folders import natural_order
+
+_LESS_LIKELY = 10
 
 
 def in_order(paths: Sequence[Path], clock_of: Callable[[Path], datetime | None]) -> tuple[list[Path], bool]:
@@ -17,7 +20,7 @@ def in_order(paths: Sequence[Path], clock_of: Callable[[Path], datetime | None])
         clock_of: When a file began, if it says. It raises for one that does not open, which then stays
             behind its neighbour by name.
     """
-    named, other_reading = _by_name(paths)
+    named, *others = _by_name(paths)
     clocks: dict[Path, datetime] = {}
     clockless, latest = [], datetime.min
     for path in named:
@@ -37,20 +40,36 @@ def in_order(paths: Sequence[Path], clock_of: Callable[[Path], datetime | None])
             f"{clockless[0]} has no date and time, and the names of the other files are not in the order of their "
             "clocks: leave it out, or name the files in order of time"
         )
-    if moved := next((one for one, other in zip(named, other_reading, strict=True) if one != other), None):
+    if moved := next(
+        (one for order in others for one, other in zip(named, order, strict=True) if one != other), None
+    ):
         raise InputError(
-            f"the date in {moved} could have its day or its month first, which changes the order of the files: "
+            f"the date in {moved} can be read in two ways, which order the files differently: "
             "name them year first, as 2026-03-25"
         )
     return named, False
 
 
 def _by_name(paths: Sequence[Path]) -> list[list[Path]]:
-    """With the day first in any date, and with the month first. Both are the same where one date tells."""
-    told = {is_day_first(part) for path in paths for part in path.parts} - {None}
-    readings = [told.pop()] * 2 if len(told) == 1 else [True, False]
-    return [sorted(paths, key=lambda path: natural_order(_dated(path, one))) for one in readings]
+    """An order for each likely reading of the dates in the names: it fits most, and spreads them over least time."""
+    # Less the folder that they share, whose own date says nothing of their order.
+    shared = os.path.commonpath([path.absolute().parent for path in paths])
+    names = {path: path.absolute().relative_to(shared).as_posix() for path in paths}
+    readings = [
+        {path: found for path in paths if (found := read_date(names[path], spelling))}
+        for spelling in IN_NAMES
+    ]
+    most = max(map(len, readings))
+    if 2 * most <= len(paths):
+        return [sorted(paths, key=natural_order)]
+    readings = [one for one in readings if len(one) == most]
+    spans = [max(days := [day for day, _ in one.values()]) - min(days) for one in readings]
+    likely = [one for one, span in zip(readings, spans, strict=True) if span <= _LESS_LIKELY * min(spans)]
+    return [
+        sorted(paths, key=lambda path: natural_order(_year_first(names[path], one.get(path))))
+        for one in likely
+    ]
 
 
-def _dated(path: Path, day_first: bool | None) -> Path:
-    return Path(*(with_iso_date(part, day_first) for part in path.parts))
+def _year_first(name: str, found: tuple[date, slice] | None) -> Path:
+    return Path(f"{name[: found[1].start]}{found[0]}{name[found[1].stop :]}" if found else name)

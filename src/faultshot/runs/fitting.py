@@ -17,7 +17,6 @@ from faultshot.heads.scorer import Scorer
 from faultshot.heads.stretches import Features
 from faultshot.monitor.monitor import Monitor
 from faultshot.parts.examples import Examples
-from faultshot.parts.rows import apply
 from faultshot.parts.serialise import missing_kinds
 from faultshot.parts.stage import Stage
 from faultshot.recordings.recording import Recording
@@ -49,7 +48,7 @@ class FittedMachine:
         step, fitter = self.task.settings.model.scorer or Residual(), self.task.fitter
         if not isinstance(step, Scorer):
             fitted = fitter.fit(f"{self.healthy.name} scorer", step, features)
-            if (shape := apply(fitted, features.rows[torch.arange(1)]).shape) != (1,):
+            if (shape := fitted(features.rows[torch.zeros(2).long()]).shape) != (2,):
                 raise InputError(
                     f"A scorer gives one score a row, shaped (rows,), and this one gives {('rows', *shape[1:])}."
                 )

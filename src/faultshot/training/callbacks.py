@@ -82,15 +82,6 @@ class TrainingHistory(Callback):
         if self.batches:
             trainer.save_checkpoint(self.final, weights_only=False)
 
-    def on_save_checkpoint(
-        self, trainer: Trainer, module: LightningModule, checkpoint: dict[str, Any]
-    ) -> None:
-        """An object among the hyperparameters, such as an optimiser's factory, would prevent safe loading."""
-        if saved := checkpoint.get(module.CHECKPOINT_HYPER_PARAMS_KEY):
-            checkpoint[module.CHECKPOINT_HYPER_PARAMS_KEY] = {
-                name: value for name, value in saved.items() if _is_plain(value)
-            }
-
     def state_dict(self) -> dict[str, Any]:
         return {"rows": self.rows, "batches": self.batches, "seconds": self.seconds}
 
@@ -154,5 +145,10 @@ class WholeCheckpoints(TorchCheckpointIO):
     """Lightning's own writes go through the temporary folder, and are cut short if that is on another disk."""
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        # An object among the hyperparameters, such as an optimiser's factory, would prevent safe loading.
+        if saved := checkpoint.get(key := LightningModule.CHECKPOINT_HYPER_PARAMS_KEY):
+            checkpoint = checkpoint | {
+                key: {name: value for name, value in saved.items() if _is_plain(value)}
+            }
         with replacing(Path(path), durable=True) as partial:
             super().save_checkpoint(checkpoint, partial, storage_options)

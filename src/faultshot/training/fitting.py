@@ -4,6 +4,7 @@ import copy
 import inspect
 import json
 import re
+import shutil
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -20,11 +21,13 @@ from torch import Tensor
 from tqdm import tqdm
 
 from faultshot.data.loaders import ExamplesData, split_validation
+from faultshot.errors import InputError
 from faultshot.parts.digest import derive_seed, digest
 from faultshot.parts.examples import Examples
 from faultshot.parts.part import Part
 from faultshot.parts.serialise import describe, fingerprint, load_tensors, missing_kinds, restore, tensors_of
 from faultshot.parts.stage import Chain, Stage
+from faultshot.parts.wrapped import configured
 from faultshot.training.cache import Cache
 from faultshot.training.callbacks import Row, replay, seed_generators
 from faultshot.training.exhibit import Exhibit, captioned
@@ -118,9 +121,9 @@ class Fitter:
 
         def untrained() -> Any:
             self._seed("weights")
-            built = copy.deepcopy(factory)()  # A network among its arguments would be trained in place.
-            built.configure_model()
-            return built
+            return configured(
+                copy.deepcopy(factory)()
+            )  # A network among its arguments would be trained in place.
 
         module = untrained()
         is_ours = hasattr(module, "export_only")
@@ -158,12 +161,20 @@ class Fitter:
                 if is_first:
                     tqdm.write(f"Training {name}")
                 history = run.fit(module, data)
-                if not is_ours:
-                    refuse_lost_state(module, untrained(), healthy)
-                return tensors_of(module), history.state_dict() | {"seconds": seconds + history.seconds}
+                tensors = tensors_of(module)
+                try:
+                    if not is_ours:
+                        refuse_lost_state(
+                            module, untrained(), None if self.trainer.converts_weights else healthy
+                        )
+                except InputError:
+                    shutil.rmtree(folder)  # Or the same command would go on from its weights alone.
+                    raise
+                return tensors, history.state_dict() | {"seconds": seconds + history.seconds}
 
             tensors, record = self._cached(key, make)
-            module.load_state_dict(tensors)
+            # Another's is built anew, so that it is the same whether it was trained now or earlier.
+            module = load_tensors(module if is_ours else untrained(), tensors)
             if is_first and not is_new:
                 tqdm.write(f"Reusing {name} from the cache")
                 replay(record["rows"], loggers)

@@ -1,6 +1,7 @@
 """What a fitted stage depends on, as JSON for a cache key: its settings, its code and the files it names."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
 from pathlib import Path
@@ -35,7 +36,9 @@ def identify(value: Any, inside: frozenset[int] = frozenset()) -> Any:
         return [describe(value, strict=False)["kind"], each(value.settings)]
     if isinstance(value, nn.Module):
         layers = [[type(layer), plain_attributes(layer)] for layer in value.modules()]
-        return [each(layers), digest(save(tensors_of(value)))]
+        unsaved = [buffer for name, buffer in value.named_buffers() if name not in value.state_dict()]
+        trained = [parameter.requires_grad for parameter in value.parameters()]
+        return [each([layers, unsaved, trained]), digest(save(tensors_of(value)))]
     if isinstance(value, partial):
         return [each(value.func), each(value.args), each(dict(sorted(value.keywords.items())))]
     if isinstance(value, Mapping):
@@ -52,10 +55,9 @@ def identify(value: Any, inside: frozenset[int] = frozenset()) -> Any:
         return f"{value.__module__}.{value.__qualname__}"
     if isinstance(value, int | float | None):
         return value
-    # The default repr has an address, which differs in each process, and none of the settings.
-    if type(value).__repr__ is object.__repr__:
+    if type(value).__repr__ is object.__repr__:  # It has none of the settings.
         return each([type(value), getattr(value, "__dict__", {})])
-    return repr(value)
+    return re.sub(r" at 0x\w+", "", repr(value))  # An address differs in each process.
 
 
 def plain_attributes(layer: nn.Module) -> dict[str, Any]:
@@ -82,10 +84,17 @@ def modules_of(value: Any) -> Iterator[str]:
         for item in value:
             yield from modules_of(item)
     elif isinstance(value, nn.Module):
-        yield from (type(layer).__module__ for layer in value.modules())
+        for layer in value.modules():
+            yield type(layer).__module__
+            # Without entering them, since one may refer back to the layer.
+            yield from map(_module_of, plain_attributes(layer).values())
         yield from modules_of(getattr(value, "settings", {}))
     else:
-        yield (value if hasattr(value, "__qualname__") else type(value)).__module__
+        yield _module_of(value)
+
+
+def _module_of(value: Any) -> str:
+    return getattr(value if hasattr(value, "__qualname__") else type(value), "__module__", None) or "builtins"
 
 
 def _named_files(text: str | Path) -> list[Path]:

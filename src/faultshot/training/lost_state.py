@@ -4,11 +4,12 @@ import copy
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from faultshot.errors import InputError
 from faultshot.parts.examples import Examples
 from faultshot.parts.rows import evenly
+from faultshot.parts.serialise import load_tensors
 from faultshot.training.callbacks import seed_generators
 from faultshot.training.identity import plain_attributes
 
@@ -38,29 +39,46 @@ def refuse_lost_attributes(before: Attributes, fitted: nn.Module, rebuilt: nn.Mo
 
 
 @torch.no_grad()
-def refuse_lost_state(trained: nn.Module, untrained: nn.Module, healthy: Examples) -> None:
-    """For anyone's LightningModule. Training sets many attributes, so only a change of its output counts."""
+def refuse_lost_state(trained: nn.Module, untrained: nn.Module, healthy: Examples | None) -> None:
+    """For anyone's LightningModule. Training sets many attributes, so only a change of its output counts.
+
+    Args:
+        trained: It may be changed.
+        untrained: Built as that was.
+        healthy: What the outputs are compared on. None where training has rounded the module's constants.
+    """
     name = type(trained).__name__
-    if added := sorted(trained.state_dict().keys() - untrained.state_dict().keys()):
+    layers, weights = (
+        {key for key, _ in members(trained)} - {key for key, _ in members(untrained)}
+        for members in (nn.Module.named_modules, nn.Module.named_parameters)
+    )
+    if added := sorted(weights | {key for key in trained.state_dict() if key.rpartition(".")[0] in layers}):
         raise InputError(
             f"{name} creates {added[0]} while it trains, so it cannot be rebuilt from its weights: "
             "create it in __init__ or configure_model."
         )
-    untrained.load_state_dict(trained.state_dict())
+    if healthy is None:
+        return
+    load_tensors(untrained, trained.state_dict())
     if hasattr(trained, "to_stage"):  # Its forward may take other input, or be missing.
         trained, untrained = (_exported(one, healthy) for one in (trained, untrained))
-    rows, outputs = healthy.rows[evenly(len(healthy), _PROBED_ROWS)], []
-    for module in (trained, untrained):
-        seed_generators(0)
-        outputs.append(module.eval()(rows.clone()))
-    first, second = outputs
-    if isinstance(first, torch.Tensor) and not (
-        first.shape == second.shape and torch.allclose(first, second, rtol=1e-3, atol=1e-6, equal_nan=True)
-    ):
+    rows = healthy.rows[evenly(len(healthy), _PROBED_ROWS)]
+    first, again, rebuilt = (_output(module, rows) for module in (trained, trained, untrained))
+    # One that draws from a generator of its own differs even from itself.
+    if isinstance(first, Tensor) and _is_close(first, again) and not _is_close(first, rebuilt):
         raise InputError(
             f"{name} keeps something that it learned in a plain attribute, so it gives other features once it is "
             "rebuilt from its weights: keep that in a buffer, with self.register_buffer."
         )
+
+
+def _output(module: nn.Module, rows: Tensor) -> Any:
+    seed_generators(0)
+    return module.eval()(rows.clone())
+
+
+def _is_close(first: Tensor, second: Tensor) -> bool:
+    return first.shape == second.shape and torch.allclose(first, second, rtol=1e-3, atol=1e-6, equal_nan=True)
 
 
 def _exported(module: Any, healthy: Examples) -> nn.Module:

@@ -15,7 +15,7 @@ from typing import Any
 
 import torch
 from pytorch_lightning import LightningModule, Trainer
-from pytorch_lightning.callbacks import ModelCheckpoint
+from pytorch_lightning.callbacks import ModelCheckpoint, StochasticWeightAveraging
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
@@ -24,12 +24,11 @@ from tqdm import tqdm
 
 from faultshot.data.loaders import ExamplesData
 from faultshot.errors import InputError
+from faultshot.parts.serialise import load_tensors
 from faultshot.training.callbacks import Reseed, ResumeCheckpoint, TrainingHistory, WholeCheckpoints, replay
 from faultshot.training.trainer_settings import TrainerSettings
 
 _LOGGED_STEPS, _VALIDATIONS = 50, 20
-_OTHER_WEIGHTS = ("64-true", "64", 64, "16-true", "bf16-true")
-"""Precisions that convert the module itself. Scoring is float32."""
 
 # At import, so that it holds in DDP's processes too.
 for _library in ("pytorch_lightning", "lightning_fabric"):
@@ -77,7 +76,7 @@ class TrainerRun:
                 )
             if not final.exists():
                 raise InputError(f"The Trainer's settings leave {self.title} no step to train.")
-        if self.settings.precision in _OTHER_WEIGHTS:
+        if self.settings.converts_weights:
             module.float()
         history = _load_result(module.cpu(), final)
         resume.unlink(missing_ok=True)
@@ -93,18 +92,23 @@ class TrainerRun:
         chosen = _built(self.settings.resolved(getattr(module, "mixed_precision", False)))
         is_parallel, batches = self.settings.device_count > 1, _batches_an_epoch(data, chosen)
         history = TrainingHistory(final)
-        steps = max(self.steps, chosen.get("min_steps") or 0, batches * (chosen.get("min_epochs") or 0))
+        callbacks = [Reseed(self.seed), history, *self._chosen_callbacks(module, data)]
+        accumulated = chosen.get("accumulate_grad_batches") or 1
+        steps_an_epoch = math.ceil(batches / accumulated) if isinstance(accumulated, int) else batches
+        steps = max(
+            self.steps, chosen.get("min_steps") or 0, steps_an_epoch * (chosen.get("min_epochs") or 0)
+        )
         if "max_steps" in chosen or "max_epochs" in chosen:
             length, steps = {}, chosen.get("max_steps") or batches * (chosen.get("max_epochs") or 1)
+        elif any(isinstance(callback, StochasticWeightAveraging) for callback in callbacks):
+            length = {"max_epochs": math.ceil(steps / steps_an_epoch)}  # It adds an epoch for batch norm.
         elif module.automatic_optimization:
-            length = {"max_steps": steps}
-            if "accumulate_grad_batches" not in chosen:  # For the progress bar, which counts epochs.
-                length["max_epochs"] = math.ceil(steps / batches)
+            # The epochs are for the progress bar.
+            length = {"max_steps": steps, "max_epochs": math.ceil(steps / steps_an_epoch)}
         else:
             length, history.most_batches = {"max_epochs": math.ceil(steps / batches)}, steps
         # With little data an epoch is a step or two, and validating each would take most of the time.
         epochs_apart = max(1, steps // batches // _VALIDATIONS)
-        callbacks = [Reseed(self.seed), history, *self._chosen_callbacks(module, data)]
         if chosen.get("enable_checkpointing", True):
             callbacks.append(ResumeCheckpoint(final.with_stem("resume"), self.settings.checkpoint_seconds))
         defaults = {
@@ -173,7 +177,7 @@ def _load_result(module: LightningModule, final: Path) -> TrainingHistory:
         if state.get("monitor") and state.get("best_model_path"):
             checkpoint = load(state["best_model_path"])
             break
-    module.load_state_dict(checkpoint["state_dict"])
+    load_tensors(module, checkpoint["state_dict"])
     return history
 
 

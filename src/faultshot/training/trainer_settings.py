@@ -45,6 +45,11 @@ class TrainerSettings(Settings):
         return self.model_extra or {}
 
     @property
+    def converts_weights(self) -> bool:
+        """Whether the module itself trains in another type than float32, which scoring uses."""
+        return str(self.precision) in ("64", "64-true", "16-true", "bf16-true")
+
+    @property
     def device_count(self) -> int:
         if self.devices in ("auto", -1):
             return torch.cuda.device_count() if choose_accelerator(self.accelerator) == "cuda" else 1

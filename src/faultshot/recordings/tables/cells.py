@@ -180,7 +180,7 @@ def start_of_hour(text: str, day_first: bool | None) -> float:
     if not hour:
         return np.nan
     found = find_date(text[-40:], day_first)
-    return ((found[0] - date(1970, 1, 1)).days if found else 0) * DAY + int(hour[1]) * 3600
+    return ((found - date(1970, 1, 1)).days if found else 0) * DAY + int(hour[1]) * 3600
 
 
 def _spread(per_entry: list[float] | Values, encoded: pa.DictionaryArray) -> Values:
