@@ -67,3 +67,12 @@ def test_a_change_of_gain_is_the_level_of_that_channel(monitor, gain):
     first = reasons_for(monitor, gain=gain)[0][0]
     assert "the level" in first.text
     assert first.change_db == pytest.approx(20 * np.log10(gain), abs=0.3)
+
+
+def test_faint_impacts_come_before_a_slightly_higher_level_and_none_are_made_up():
+    monitor = default_monitor([recorded(machine(seed, 1)) for seed in range(12)], None)
+    for seed in range(102, 108):
+        louder = 1.2 * machine(seed, 1)
+        assert [reason.hertz for reason in monitor.predict(recorded(louder)).reasons] == [None]
+        first = monitor.predict(recorded(louder + 0.08 * impacts(97))).reasons[0]
+        assert first.hertz == pytest.approx(97, rel=0.06)

@@ -69,9 +69,12 @@ class Finding:
         return self.view.hertz[self.at] if self.view.hertz else None
 
     @property
+    def clear_db(self) -> float:
+        return _CLEAR_DB * _NOISIER.get(self.kind, 1)
+
+    @property
     def is_clear(self) -> bool:
-        least = _CLEAR_DB * _NOISIER.get(self.kind, 1)
-        return abs(self.change) >= least and self.view.name != "texture"
+        return abs(self.change) >= self.clear_db and self.view.name != "texture"
 
     def change_near(self, hertz: float) -> float:
         return float(self.changes[np.abs(np.log(np.array(self.view.hertz) / hertz)).argmin()])
@@ -91,11 +94,12 @@ def findings_of(mean: Tensor, evidence: Evidence, views: Sequence[View], count: 
     least = min(max(_NOISE, _WEAKEST_SHARE * others), ranked[0].strength)
     chosen: dict[str, Finding] = {}
     for one in ranked:
-        if one.strength >= least and one.kind not in chosen and (stated := _stated(one, blocks)):
+        if _support(one, ranked) >= least and one.kind not in chosen and (stated := _stated(one, blocks)):
             chosen[one.kind] = stated
     kept = [one for one in chosen.values() if not _follows(one, chosen)]
     # A slight change is named only for want of a clear one, or as the score's own cause.
-    kept = [one for one in kept if one.is_clear or one.kind == ranked[0].kind or one.kind == "level"] or kept
+    if any(one.is_clear for one in kept):
+        kept = [one for one in kept if one.is_clear or one.kind in (ranked[0].kind, "level")]
     kept.sort(key=lambda one: _place(one, chosen))
     cause = [one for one in kept[count:] if one.kind == ranked[0].kind]
     return kept[: count - len(cause)] + cause or [_plainest(ranked[0], blocks)]
@@ -109,6 +113,14 @@ def _strongest_values(mean: Tensor, evidence: Evidence, views: Sequence[View]) -
         ):
             at = int(strengths.argmax())
             yield Finding(view, channels, values, changes, at, float(strengths[at]))
+
+
+def _support(finding: Finding, ranked: Sequence[Finding]) -> float:
+    """Its strength. A rate of impacts adds that of the channel's other bands whose envelopes show it too."""
+    if finding.view.name != "envelope" or finding.change < 0:
+        return finding.strength
+    bands = (one for one in ranked if one.view is finding.view and one.channels == finding.channels)
+    return math.hypot(*(one.strength for one in bands if one.change >= 0 and abs(one.at - finding.at) <= 1))
 
 
 def _stated(finding: Finding, blocks: _Blocks) -> Finding | None:
@@ -142,7 +154,7 @@ def _stated(finding: Finding, blocks: _Blocks) -> Finding | None:
 def _fundamental(rate: Finding) -> Finding:
     """Impacts give a row of lines that are about as tall as each other. Their rate is the first."""
     changes, hertz = rate.changes, rate.view.hertz
-    for at in np.flatnonzero(changes[: rate.at] >= max(_CLEAR_DB, rate.change - _HARMONIC_DB)).tolist():
+    for at in np.flatnonzero(changes[: rate.at] >= max(rate.clear_db, rate.change - _HARMONIC_DB)).tolist():
         order = hertz[rate.at] / hertz[at]
         is_peak = changes[at] >= changes[max(0, at - 1) : at + 2].max()
         if is_peak and order > 1.5 and math.isclose(order, round(order), rel_tol=0.08):
@@ -167,7 +179,7 @@ def _follows(finding: Finding, chosen: dict[str, Finding]) -> bool:
 def _place(finding: Finding, chosen: dict[str, Finding]) -> tuple[int, float]:
     """A change that points to a part of the machine comes before one that any fault would bring."""
     if not finding.is_clear:
-        return 3, -finding.strength
+        return 3 + (finding.kind == "level"), -finding.strength
     if finding.kind == "level":
         # Where nothing else has changed by more, the whole signal has grown or shrunk.
         largest = max(abs(one.change) for one in chosen.values() if one.kind != "correlation")
