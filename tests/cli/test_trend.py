@@ -219,7 +219,17 @@ def test_it_imports_none_of_the_training_stack(model):
 
 @pytest.mark.parametrize(
     "spelling",
-    ["%d.%m.%Y_%H-%M", "%Y-%b-%d", "pump %m-%d-%Y", "%d %B %Y", "%d%m%Y", "%d.%m.%y", "%y-%m-%d", "%d%b%y"],
+    [
+        "%d.%m.%Y_%H-%M",
+        "%Y-%b-%d",
+        "pump %m-%d-%Y",
+        "%d %B %Y",
+        "%d%m%Y",
+        "%d.%m.%y",
+        "%y-%m-%d",
+        "%d%b%y",
+        "%A %Y%m%d",
+    ],
 )
 def test_dates_in_names_go_in_order_of_time(model, spelling):
     for day, path in enumerate(series("..AA", seconds=2)):

@@ -1,7 +1,7 @@
 """Puts a trend's files in order of time. A wrong order would show a failing machine as recovered."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime
 from pathlib import Path
 
@@ -65,10 +65,13 @@ def _by_name(paths: Sequence[Path]) -> list[list[Path]]:
     readings = [one for one in readings if len(one) == most]
     spans = [max(days := [day for day, _ in one.values()]) - min(days) for one in readings]
     likely = [one for one, span in zip(readings, spans, strict=True) if span <= _LESS_LIKELY * min(spans)]
-    return [
-        sorted(paths, key=lambda path: natural_order(_year_first(names[path], one.get(path))))
-        for one in likely
-    ]
+    return [_by_date(names, one) for one in likely]
+
+
+def _by_date(names: Mapping[Path, str], dates: Mapping[Path, tuple[date, slice]]) -> list[Path]:
+    """Where each has a date, that comes before whatever leads the name, such as a time of day."""
+    order = sorted(names, key=lambda path: natural_order(_year_first(names[path], dates.get(path))))
+    return sorted(order, key=lambda path: dates[path][0]) if len(dates) == len(names) else order
 
 
 def _year_first(name: str, found: tuple[date, slice] | None) -> Path:
