@@ -50,7 +50,9 @@ def examples_of(rows: Rows) -> Examples:
 def train(module: Model, data: ExamplesData, steps: int) -> None:
     """As a run does, with its set-up and its last checkpoint."""
     with tempfile.TemporaryDirectory() as folder:
-        TrainerRun("", Path(folder), steps, 0, TrainerSettings(accelerator="cpu"), {}, []).fit(module, data)
+        TrainerRun("", Path(folder), steps, 0, TrainerSettings(accelerator="cpu"), {}, []).fit(
+            module, data, module
+        )
 
 
 def _bare_step(batch: Tensor, bfloat16: bool) -> Callable[[], None]:

@@ -152,6 +152,7 @@ HABITS = """
 import numpy as np
 import torch
 from pytorch_lightning import LightningModule
+from faultshot.parts.wrapped import WrappedModule
 
 class Band(torch.nn.Module):
     def __init__(self, lowest=0):
@@ -200,6 +201,15 @@ class KeepsABank(Plain):
 
     def on_train_end(self):
         self.bank = torch.ones(3)
+
+class DropsItsHead(Plain):
+    def __init__(self):
+        super().__init__()
+        self.head = torch.nn.Linear(1, 1)
+
+    def to_stage(self, healthy):
+        self.head = torch.nn.Identity()
+        return WrappedModule.of(self, {})
 
 class BuildsInItsHook(Plain):
     def configure_model(self):
@@ -252,6 +262,7 @@ def test_ordinary_lightning_habits_work_fresh_and_from_the_cache(habits):
     for _ in ("fresh", "from the cache"):
         assert habits.fit(partial(habits.FitsAtTheEnd))[1].shift == 7
         assert len(habits.fit(partial(habits.KeepsABank))[1].bank) == 3
+        assert isinstance(habits.fit(partial(habits.DropsItsHead))[1].head, torch.nn.Identity)
         assert hasattr(habits.fit(partial(habits.BuildsInItsHook))[1], "late")
     with_optimizer = partial(
         habits.Plain, optimizer=partial(torch.optim.SGD, lr=1e-4), jitter=habits.Jitter(1)
@@ -260,12 +271,22 @@ def test_ordinary_lightning_habits_work_fresh_and_from_the_cache(habits):
 
 
 @pytest.mark.parametrize(
-    ("name", "remedy"), [("Forgetful", "register_buffer"), ("BuildsInSetup", "__init__")]
+    ("name", "remedy", "devices"),
+    [
+        ("Forgetful", "register_buffer", 1),
+        ("BuildsInSetup", "__init__", 1),
+        pytest.param("Forgetful", "register_buffer", 2, marks=pytest.mark.slow),
+    ],
 )
-def test_a_module_that_its_weights_cannot_rebuild_is_refused(habits, name, remedy):
+def test_a_module_that_its_weights_cannot_rebuild_is_refused(habits, name, remedy, devices):
     for _ in ("the first time", "again"):
-        with pytest.raises(InputError, match=remedy):
-            habits.fit(partial(getattr(habits, name)))
+        with pytest.raises(InputError, match=f"^{name} .*{remedy}"):
+            habits.fit(partial(getattr(habits, name)), devices=devices)
+
+
+@pytest.mark.slow
+def test_two_processes_hand_back_what_an_outside_module_keeps_in_buffers(habits):
+    assert habits.fit(partial(habits.FitsAtTheEnd), devices=2)[1].shift == 7
 
 
 @pytest.mark.parametrize(

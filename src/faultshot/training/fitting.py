@@ -4,7 +4,6 @@ import copy
 import inspect
 import json
 import re
-import shutil
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -21,7 +20,6 @@ from torch import Tensor
 from tqdm import tqdm
 
 from faultshot.data.loaders import ExamplesData, split_validation
-from faultshot.errors import InputError
 from faultshot.parts.digest import derive_seed, digest
 from faultshot.parts.examples import Examples
 from faultshot.parts.part import Part
@@ -32,7 +30,7 @@ from faultshot.training.cache import Cache
 from faultshot.training.callbacks import Row, replay, seed_generators
 from faultshot.training.exhibit import Exhibit, captioned
 from faultshot.training.identity import code_of, identify
-from faultshot.training.lost_state import attributes_of, refuse_lost_attributes, refuse_lost_state
+from faultshot.training.lost_state import LostStateCheck, attributes_of, refuse_lost_attributes
 from faultshot.training.settings import Budget
 from faultshot.training.trainable import Trainable, completed
 from faultshot.training.trainer import TrainerRun
@@ -121,9 +119,8 @@ class Fitter:
 
         def untrained() -> Any:
             self._seed("weights")
-            return configured(
-                copy.deepcopy(factory)()
-            )  # A network among its arguments would be trained in place.
+            # Copied, or a network among its arguments would be trained in place.
+            return configured(copy.deepcopy(factory)())
 
         module = untrained()
         is_ours = hasattr(module, "export_only")
@@ -157,20 +154,16 @@ class Fitter:
                     for label, callback in self.callbacks.items()
                     if is_first or callback.func not in (LearningRateMonitor, DeviceStatsMonitor)
                 }
+                if not is_ours:
+                    probed = None if self.trainer.converts_weights else train
+                    callbacks["lost state"] = partial(LostStateCheck, untrained(), probed)
                 run = TrainerRun(name, folder, steps, self.seed, self.trainer, callbacks, loggers)
                 if is_first:
                     tqdm.write(f"Training {name}")
-                history = run.fit(module, data)
-                tensors = tensors_of(module)
-                try:
-                    if not is_ours:
-                        refuse_lost_state(
-                            module, untrained(), None if self.trainer.converts_weights else healthy
-                        )
-                except InputError:
-                    shutil.rmtree(folder)  # Or the same command would go on from its weights alone.
-                    raise
-                return tensors, history.state_dict() | {"seconds": seconds + history.seconds}
+                # The check exports another's module, which may change its layers.
+                result = module if is_ours else untrained()
+                history = run.fit(module, data, result)
+                return tensors_of(result), history.state_dict() | {"seconds": seconds + history.seconds}
 
             tensors, record = self._cached(key, make)
             # Another's is built anew, so that it is the same whether it was trained now or earlier.

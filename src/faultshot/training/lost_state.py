@@ -1,9 +1,11 @@
 """Refuses a stage that keeps what it learned outside its tensors, which are all that the cache and a monitor hold."""
 
 import copy
+from dataclasses import dataclass
 from typing import Any
 
 import torch
+from pytorch_lightning import Callback, LightningModule, Trainer
 from torch import Tensor, nn
 
 from faultshot.errors import InputError
@@ -16,6 +18,10 @@ from faultshot.training.identity import plain_attributes
 _PROBED_ROWS = 4
 
 Attributes = dict[tuple[str, str], Any]
+
+
+class LostStateError(InputError):
+    """A trained module cannot be rebuilt from its tensors."""
 
 
 def attributes_of(part: nn.Module) -> Attributes:
@@ -38,22 +44,30 @@ def refuse_lost_attributes(before: Attributes, fitted: nn.Module, rebuilt: nn.Mo
             )
 
 
-@torch.no_grad()
-def refuse_lost_state(trained: nn.Module, untrained: nn.Module, healthy: Examples | None) -> None:
-    """For anyone's LightningModule. Training sets many attributes, so only a change of its output counts.
+@dataclass(eq=False)
+class LostStateCheck(Callback):
+    """For anyone's LightningModule. It runs where that trained, since DDP hands back the tensors alone."""
 
-    Args:
-        trained: It may be changed.
-        untrained: Built as that was.
-        healthy: What the outputs are compared on. None where training has rounded the module's constants.
-    """
+    untrained: nn.Module
+    """Built as the module was."""
+    healthy: Examples | None
+    """What the outputs are compared on. None where training rounds the module's constants."""
+
+    def teardown(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
+        if trainer.is_global_zero:
+            _refuse_lost_state(module, self.untrained, self.healthy)
+
+
+@torch.no_grad()
+def _refuse_lost_state(trained: nn.Module, untrained: nn.Module, healthy: Examples | None) -> None:
+    """Training sets many attributes, so only a change of the output counts."""
     name = type(trained).__name__
     layers, weights = (
         {key for key, _ in members(trained)} - {key for key, _ in members(untrained)}
         for members in (nn.Module.named_modules, nn.Module.named_parameters)
     )
     if added := sorted(weights | {key for key in trained.state_dict() if key.rpartition(".")[0] in layers}):
-        raise InputError(
+        raise LostStateError(
             f"{name} creates {added[0]} while it trains, so it cannot be rebuilt from its weights: "
             "create it in __init__ or configure_model."
         )
@@ -66,7 +80,7 @@ def refuse_lost_state(trained: nn.Module, untrained: nn.Module, healthy: Example
     first, again, rebuilt = (_output(module, rows) for module in (trained, trained, untrained))
     # One that draws from a generator of its own differs even from itself.
     if isinstance(first, Tensor) and _is_close(first, again) and not _is_close(first, rebuilt):
-        raise InputError(
+        raise LostStateError(
             f"{name} keeps something that it learned in a plain attribute, so it gives other features once it is "
             "rebuilt from its weights: keep that in a buffer, with self.register_buffer."
         )

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import math
 import multiprocessing
+import shutil
 import signal
 import sys
 import warnings
@@ -20,12 +21,14 @@ from pytorch_lightning.loggers import Logger
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.utilities.exceptions import MisconfigurationException, SIGTERMException
 from pytorch_lightning.utilities.model_helpers import is_overridden
+from torch.multiprocessing import ProcessRaisedException
 from tqdm import tqdm
 
 from faultshot.data.loaders import ExamplesData
 from faultshot.errors import InputError
 from faultshot.parts.serialise import load_tensors
 from faultshot.training.callbacks import Reseed, ResumeCheckpoint, TrainingHistory, WholeCheckpoints, replay
+from faultshot.training.lost_state import LostStateError
 from faultshot.training.trainer_settings import TrainerSettings
 
 _LOGGED_STEPS, _VALIDATIONS = 50, 20
@@ -54,8 +57,8 @@ class TrainerRun:
     callbacks: Mapping[str, partial]
     loggers: list[Logger]
 
-    def fit(self, module: LightningModule, data: ExamplesData) -> TrainingHistory:
-        """Train the module in place. A ModelCheckpoint that monitors a metric leaves it its best weights."""
+    def fit(self, module: LightningModule, data: ExamplesData, result: LightningModule) -> TrainingHistory:
+        """Train the module. `result` gets its last weights, or the best if a ModelCheckpoint monitors a metric."""
         final, devices = self.folder / "final.ckpt", self.settings.device_count
         if min(data.batch_size, len(data.train)) < 2 * devices:
             raise InputError(
@@ -66,7 +69,7 @@ class TrainerRun:
         if is_new:
             if resume.exists():
                 tqdm.write(f"Resuming {self.title} from its checkpoint")
-            with _as_a_command(self.title), _spawning(devices > 1):
+            with _dropped_if_incomplete(self.folder), _as_a_command(self.title), _spawning(devices > 1):
                 trainer = self._trainer(module, data, final)
                 trainer.fit(
                     module.train(),
@@ -77,12 +80,12 @@ class TrainerRun:
             if not final.exists():
                 raise InputError(f"The Trainer's settings leave {self.title} no step to train.")
         if self.settings.converts_weights:
-            module.float()
-        history = _load_result(module.cpu(), final)
+            result.float()
+        history = _load_result(result.cpu(), final)
         resume.unlink(missing_ok=True)
         if devices > 1 or not is_new:
             replay(history.rows, self.loggers)
-        if not all(parameter.isfinite().all() for parameter in module.parameters()):
+        if not all(parameter.isfinite().all() for parameter in result.parameters()):
             raise InputError(
                 f"Training of {self.title} diverged: its weights are not finite. Lower its learning rate."
             )
@@ -179,6 +182,20 @@ def _load_result(module: LightningModule, final: Path) -> TrainingHistory:
             break
     load_tensors(module, checkpoint["state_dict"])
     return history
+
+
+@contextlib.contextmanager
+def _dropped_if_incomplete(checkpoints: Path) -> Iterator[None]:
+    """Or the same command would go on from a refused module's weights alone."""
+    try:
+        yield
+    except (LostStateError, ProcessRaisedException) as error:
+        # Of an error in one of DDP's processes, only the text comes back.
+        _, is_lost, message = str(error).rpartition(f"{LostStateError.__name__}: ")
+        if not (is_lost or isinstance(error, LostStateError)):
+            raise
+        shutil.rmtree(checkpoints)
+        raise InputError(message.strip()) from None
 
 
 @contextlib.contextmanager
