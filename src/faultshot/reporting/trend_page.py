@@ -118,10 +118,14 @@ def headlines(trend: Trend) -> list[Headline]:
         found.append(Headline("Latest verdict", _short(latest.verdict.label), printable(detail), is_alarm))
     if len(trend.paths) == 1:
         verdict = trend.files[0][1]
-        return [*found, Headline("The whole file", _short(verdict.label), f"score {_score(verdict)}")]
+        detail, is_alarm = f"score {_score(verdict)}", verdict.status == "alarm"
+        return [*found, Headline("The whole file", _short(verdict.label), detail, is_alarm)]
     alarms = sum(files for (status, _), files in trend.labels.items() if status == "alarm")
     labels = ", ".join(f"{files:,} {label}" for (_, label), files in trend.labels.most_common())
-    return [*found, Headline("Files with an alarm", f"{alarms:,} of {len(trend.paths):,}", labels)]
+    return [
+        *found,
+        Headline("Files with an alarm", f"{alarms:,} of {len(trend.paths):,}", labels, alarms > 0),
+    ]
 
 
 def describe_recordings(trend: Trend) -> str:
