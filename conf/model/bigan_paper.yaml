@@ -10,6 +10,7 @@ stages:
     features: 100
     adversarial_weight: 1.0
     reconstruction: false
+    bounded_codes: false
     instance_noise: 1.0 # in standard deviations of the signal
     code_noise: 0.3
     schedule: false

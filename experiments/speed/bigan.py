@@ -24,7 +24,7 @@ from faultshot.training.trainer import TrainerRun
 from faultshot.training.trainer_settings import TrainerSettings
 
 _LOOP_STEPS = 400
-_paper_bigan = partial(BiGAN, reconstruction=False, schedule=False)
+_paper_bigan = partial(BiGAN, reconstruction=False, bounded_codes=False, schedule=False)
 
 
 def cases(full: bool) -> Iterator[Case]:

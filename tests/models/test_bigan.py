@@ -18,7 +18,7 @@ from faultshot.recordings.recording import Recording
 from tests.models.fitting import examples, fit
 
 SHAPES = [(1, 1620), (3, 250), (2, 37), (1, 4)]
-CHANGES = {"pseudo_anomalies": True, "linear_start": True}
+CHANGES = {"pseudo_anomalies": True, "bounded_codes": False, "linear_start": True}
 
 
 @pytest.fixture(autouse=True)
@@ -92,7 +92,8 @@ def test_networks_are_those_of_table_ii():
 def test_one_backward_pass_gives_each_network_the_gradient_of_plain_convolutions(channels, length):
     plain = textbook.Bigan(channels, length)
     plain_networks = [network.double() for network in (plain.encoder, plain.generator, plain.discriminator)]
-    model = BiGAN(channels, length, reconstruction=False, instance_noise=0, code_noise=0).double()
+    as_published = {"reconstruction": False, "bounded_codes": False}
+    model = BiGAN(channels, length, **as_published, instance_noise=0, code_noise=0).double()
     model.encoder, model.generator, model.discriminator = networks = [
         tuned_copy(kind, network, channels, length)
         for kind, network in zip((Encoder, Generator, Discriminator), plain_networks, strict=True)
@@ -160,6 +161,14 @@ def test_it_generates_and_reconstructs_windows_in_the_units_of_the_data():
     Trainer(max_steps=500, barebones=True).fit(model, datamodule=data)
     assert NearestDistances()(model.sample(200), unseen).max() < 0.6 * unseen.std()  # A flat line has 1.
     assert (model.reconstruct(unseen) - unseen).std() < 0.6 * unseen.std()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_codes_stay_near_the_prior_while_the_discriminator_wins():
+    train = examples(torch.sin(2 * torch.pi * (torch.arange(1620) / 1620 + torch.rand(160, 1, 1))))
+    model, data = BiGAN(1, 1620), ExamplesData(train, train.select(torch.arange(0)), batch_size=16)
+    Trainer(max_steps=100, barebones=True).fit(model, datamodule=data)
+    assert model(train.rows[:]).square().mean().sqrt() < 1.5
 
 
 def test_nearest_distances_tell_fidelity_from_coverage():

@@ -45,6 +45,8 @@ class BiGAN(Model):
         adversarial_weight: Of the paper's loss, for the encoder and the generator. 0 leaves it out.
         reconstruction: Add the mean squared error of each window, encoded and generated again.
         reconstruction_weight: Of that loss.
+        bounded_codes: Add the mean square of how far the encoder's codes lie outside the prior's [-1, 1].
+        bounded_codes_weight: Of that loss.
         instance_noise: Added to the windows that the discriminator sees, in standard deviations of the signal.
         code_noise: Added to the codes that it sees.
         pseudo_anomalies: Add a random curve to each window, and keep the distances between codes in
@@ -68,6 +70,8 @@ class BiGAN(Model):
         adversarial_weight: NonNegativeFloat = 1.0,
         reconstruction: bool = True,
         reconstruction_weight: PositiveFloat = 20.0,
+        bounded_codes: bool = True,
+        bounded_codes_weight: PositiveFloat = 10.0,
         instance_noise: NonNegativeFloat = 0.7,
         code_noise: NonNegativeFloat = 0.3,
         pseudo_anomalies: bool = False,
@@ -148,6 +152,9 @@ class BiGAN(Model):
                 loss = loss + settings.reconstruction_weight * terms["reconstruction"]
             else:
                 generated = self.generator(codes)
+            if settings.bounded_codes:
+                terms["bounded_codes"] = (encoded.float().abs() - 1).relu().square().mean()
+                loss = loss + settings.bounded_codes_weight * terms["bounded_codes"]
             if settings.adversarial_weight:
                 terms["discriminator"] = self._adversarial(real, encoded, generated, codes)
                 loss = loss + terms["discriminator"]
