@@ -18,12 +18,12 @@ stages:
     _target_: faultshot.models.MobileFaceNetClassifier
     augment: ${augment}
     loss: arcface # or softmax
-    margin: 0.5
+    margin: 0.5 # ArcFace's, in radians
     scale: 30
     normal_share: 0.5 # of a batch; the rest is shared out between the augmentations
-    batch_size: 16
-    learning_rate: 0.001
-    scoring_precision: float32 # bfloat16 is faster where it is native
+    batch_size: 16 # over all devices; raise it on a GPU
+    learning_rate: 0.001 # Adam's, with a warm-up over the first tenth and a cosine decay
+    scoring_precision: float32 # bfloat16 is faster where it is native, and rounds the features
     extractor_from: null # a saved monitor whose MobileFaceNet is reused instead of training one
     budgets:
       quick: {steps: 10}

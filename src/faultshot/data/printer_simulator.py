@@ -2,6 +2,10 @@
 
 Lengths are in mm, forces in N and fields in µT. The origin is the centre of the circle, z points up.
 A fault changes only where a carriage stands or how long a rod effectively is; the rest follows.
+
+With a slack belt the carriage stands still at each reversal, and lags on its way down. A rod with play is
+longer while the effector's weight and drag pull it. The paper has JB1 and JB4 at the two ends of arm 1, but
+play at either end of one rod would look the same, so here they are on different rods.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,9 @@
-"""Simulated sounds of three machines, laid out and named as DCASE's, with a domain shift."""
+"""Simulated sounds of three machines, laid out and named as DCASE's, with a domain shift.
+
+A machine is tones at multiples of its shaft's rate and noise through one resonance, in a hall with coloured
+noise. The source domain has three speeds; the target runs faster, in brighter noise. An anomaly adds a
+bearing's knocks, a squeal or a hiss once a turn, at 15 to 50% of the tones' level.
+"""
 
 from dataclasses import dataclass
 

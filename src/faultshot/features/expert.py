@@ -1,4 +1,8 @@
-"""The printer paper's expert features: nine statistics of a signal, its spectrum and its wavelet packets."""
+"""The printer paper's expert features: nine statistics of a signal, its spectrum and its wavelet packets.
+
+The paper leaves the wavelet, the formulas and any scaling open. The spectrum is the magnitude of the real FFT,
+and nothing is scaled.
+"""
 
 from typing import Annotated
 

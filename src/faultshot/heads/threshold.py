@@ -1,4 +1,11 @@
-"""The limits that a monitor holds its scores against."""
+"""The limits that a monitor holds its scores against.
+
+From eight recordings on a fold holds whole recordings, and similar ones stay together, since clips cut from one
+recording make each other look too normal. With fewer, a fold is a block of time from each. The held-out scores
+are weighed against a prior that counts as 45 recordings. No domain may be expected above four times the rate,
+and a few odd recordings cannot raise the limit far. A recording shorter than a window is judged only if
+mirroring it needs under 1.3 times the limit.
+"""
 
 import math
 from statistics import NormalDist

@@ -1,4 +1,7 @@
-"""The convolutional deep belief network, trained by one-step contrastive divergence."""
+"""The convolutional deep belief network, trained by one-step contrastive divergence.
+
+Every layer has Gaussian visible units, taken at their mean, and probabilistic max pooling.
+"""
 
 import math
 from typing import Annotated

@@ -1,4 +1,8 @@
-"""The deep convolutional autoencoder: each layer learns to restore its input from a masked copy."""
+"""The deep convolutional autoencoder: each layer learns to restore its input from a masked copy.
+
+It has tanh units, max pooling and tied weights. The decoder is linear, and sees each block's largest unit in
+its place.
+"""
 
 from typing import Annotated
 

@@ -1,4 +1,8 @@
-"""The ESN-VAE: a variational autoencoder on the readout weights of healthy windows."""
+"""The ESN-VAE: a variational autoencoder on the readout weights of healthy windows.
+
+One fixed leaky reservoir, with biases, is driven by each standardised window, whose first 5% is washout. A ridge
+readout predicts the next sample. The VAE has one hidden layer each way, on the standardised readouts.
+"""
 
 from typing import Annotated
 

@@ -1,4 +1,8 @@
-"""Greedy training of a stack of pooled convolutions: each layer learns on what the finished ones give it."""
+"""Greedy training of a stack of pooled convolutions: each layer learns on what the finished ones give it.
+
+The printer paper gives no sizes. Ours are three 1-D layers under Adam, each on input that is standardised on
+healthy windows. The features are the last layer's maps, averaged over time.
+"""
 
 import math
 from collections.abc import Callable

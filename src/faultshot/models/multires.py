@@ -1,4 +1,10 @@
-"""The multi-resolution network, which learns to tell machines and their operating attributes apart."""
+"""The multi-resolution network, which learns to tell machines and their operating attributes apart.
+
+A 1-D network on the whole clip's spectrum stands beside a small residual network on each linear magnitude
+spectrogram, with no biases. The loss is sub-cluster AdaCos at a fixed scale, with mixup. The layer sizes, the
+optimiser, the batch size, the share of mixed clips and the scorer's 16 neighbours are our choices. So is this:
+one machine without attributes learns to tell itself from itself played 7% faster or slower.
+"""
 
 import math
 from typing import Annotated

@@ -1,4 +1,8 @@
-"""How a spectrum differs from the healthy spectra that are most like it. Only pictures use this."""
+"""How a spectrum differs from the healthy spectra that are most like it. Only pictures use this.
+
+A stretch is compared with the 12 most similar that the monitor kept, and its change is given less 1.5 of their
+standard deviations. With fewer than three kept, the range of single healthy windows stands in.
+"""
 
 import numpy as np
 import torch

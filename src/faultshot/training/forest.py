@@ -1,4 +1,8 @@
-"""The printer paper's supervised baseline, which sees labelled windows of every condition."""
+"""The printer paper's supervised baseline, which sees labelled windows of every condition.
+
+The paper gives no grid. A tie in out-of-bag error goes to the first candidate, and overlapping windows make
+that error optimistic. A budget of fewer windows than D_train takes a random, even share of it.
+"""
 
 from typing import Annotated, ClassVar, Literal
 
