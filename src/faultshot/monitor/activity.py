@@ -29,10 +29,10 @@ def active_limits(levels: Levels, running: np.ndarray, still: Sequence[np.ndarra
         return tuple((_MARGIN * level[running].max(0)).tolist()), (_NO_LIMIT,) * level.shape[1]
     size = offset + level
     loudest = np.maximum(_MARGIN * level[resting].max(0), _RUNS_ON * level[running].min(0))
-    falls = _MARGIN * size[resting].max(0) < offset[running].min(0)
+    at_rest, least_running = _MARGIN * size[resting].max(0), offset[running].min(0)
     largest = np.where(
-        falls,
-        np.maximum(_MARGIN * size[resting].max(0), _RUNS_ON * offset[running].min(0)),
+        at_rest < least_running,
+        np.maximum(at_rest, _RUNS_ON * least_running),
         _MARGIN * size[running | resting].max(0),
     )
     # A pressure that equalises, or an axis that parks, may go further in a longer stop.

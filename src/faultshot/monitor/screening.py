@@ -12,7 +12,8 @@ from faultshot.monitor.labels import IDLE, SENSOR_LABELS
 from faultshot.recordings.sensor_checks import Problem
 
 _QUIETER, _SMOOTH, _NOISE_LIKE = 0.5, 0.5, 0.8
-_INRUSH = 3
+_GOING, _INRUSH = 0.7, 3
+"""Of its quietest running level: where a channel has got going, and where it strains."""
 _NEAR = 10 ** (10 / 20)
 _NOT_UPDATING = {"dead", "held"}
 
@@ -104,7 +105,7 @@ class Screening(BaseModel):
         """Still faint. The healthy stops showed how long an inrush takes, so a longer one is a locked rotor."""
         quietest = np.array(self.quietest)
         strains = self.stops and (level > _INRUSH * quietest)[quietest > 0].any()
-        return most(level < 0.7 * quietest, quietest > 0) & (not strains)
+        return most(level < _GOING * quietest, quietest > 0) & (not strains)
 
     def _exclusion(self, problems: tuple[Problem, ...], idle: bool, channels: int) -> Exclusion | None:
         # A machine at rest may leave a coarse sensor constant.
